@@ -1,0 +1,41 @@
+"""Scattered measurements in, a field with honest error bars out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from besov.errors import FitWarning, InputError, SolveError
+
+if TYPE_CHECKING:
+    from besov.domains import Euclidean, Sphere
+    from besov.fields import Field, Report, fit, load
+    from besov.kernels import Besov, Matern
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Besov",
+    "Euclidean",
+    "Field",
+    "FitWarning",
+    "InputError",
+    "Matern",
+    "Report",
+    "SolveError",
+    "Sphere",
+    "fit",
+    "load",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Names load on first use, so that `besov --help` needs no numerical library.
+    if name in __all__:
+        for layer in ("domains", "kernels", "fields"):
+            module = import_module(f"besov.{layer}")
+            if name in module.__all__:
+                return getattr(module, name)
+    raise AttributeError(f"module 'besov' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

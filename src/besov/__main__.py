@@ -1,0 +1,3 @@
+from besov.cli import main
+
+main()

@@ -1,0 +1,7 @@
+"""What users write: a kernel's parameters, and `.on(domain)` to bind them."""
+
+from besov.kernels.base import Kernel
+from besov.kernels.besov import Besov
+from besov.kernels.matern import Matern
+
+__all__ = ["Besov", "Kernel", "Matern"]

@@ -1,0 +1,105 @@
+"""The problem that every solver is given, and the answer that it returns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from besov.arrays import Floats
+from besov.covariances import Covariance
+from besov.domains import Domain
+
+if TYPE_CHECKING:
+    from besov.solvers.blocks import Blocks
+    from besov.solvers.tree import Tree
+
+State = Mapping[str, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """The positions of the measurements, with the search structures that estimation and solvers share."""
+
+    domain: Domain
+    positions: Floats
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @cached_property
+    def tree(self) -> "Tree":
+        from besov.solvers.tree import build_tree
+
+        return build_tree(self.positions, self.domain.wraps)
+
+    @cached_property
+    def sample(self) -> "Blocks":
+        """Enough blocks of the neighbour factor to stand for the likelihood of all the sites."""
+        from besov.solvers.blocks import Blocks
+
+        return Blocks.of(self.tree, budget=50_000)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """values = design · β + field(sites) + noise, with a flat prior on β."""
+
+    covariance: Covariance
+    sites: Sites
+    values: Floats
+    noise: Floats  # a variance per site
+    design: Floats
+    tolerance: float | None  # the RMS error allowed in the mean, in the unit of the values
+
+
+class Trend(NamedTuple):
+    """The generalised least-squares coefficients β, and a square root of their covariance."""
+
+    coefficients: Floats
+    root: Floats
+
+    @classmethod
+    def from_whitened(cls, design: Floats, values: Floats) -> Self:
+        left, singular, right = np.linalg.svd(design, full_matrices=False)
+        # A sample of the sites can miss a rare covariate altogether.
+        root = right.T / np.maximum(singular, 1e-14 * singular.max(initial=0) + 1e-300)
+        return cls(root @ (left.T @ values), root)
+
+
+class Posterior(ABC):
+    """A solved problem. Each method takes the positions of targets and their rows of the design."""
+
+    name: ClassVar[str]
+    trend: Trend
+
+    @classmethod
+    @abstractmethod
+    def solve(cls, problem: Problem) -> Self:
+        """Solve the problem, or raise `SolveError`."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, problem: Problem, state: State) -> Self:
+        """Return the posterior that had this `state`."""
+
+    @property
+    @abstractmethod
+    def state(self) -> State:
+        """The arrays that spare `restore` the work of solving again."""
+
+    @property
+    def approximations(self) -> dict[str, float]:
+        """What was approximated, under the names of the fields of `Report`. Only `solve` measures these."""
+        return vars(self).setdefault("_approximations", {})
+
+    @abstractmethod
+    def mean(self, x: Floats, design: Floats) -> Floats: ...
+
+    @abstractmethod
+    def variance(self, x: Floats, design: Floats) -> Floats: ...
+
+    @abstractmethod
+    def covariance(self, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats: ...

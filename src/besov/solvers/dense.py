@@ -1,0 +1,119 @@
+"""The exact posterior by one Cholesky factorisation: O(n³) time and O(n²) memory."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from besov.arrays import Floats, slices
+from besov.covariances import Covariance
+from besov.errors import SolveError
+from besov.limits import require_memory
+from besov.progress import announce
+from besov.solvers.base import Posterior, Problem, State, Trend
+from besov.solvers.exactness import require_small_misfit
+from besov.threads import spread
+
+# As fractions of the variance. Tables are right to about the first, so smaller pivots mean nothing.
+_JITTERS = (1e-13, 1e-12, 1e-11, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6)
+_ENTRIES_PER_PIECE = 2**21
+
+
+def require_room(sites: int) -> None:
+    require_memory(sites**2, f'solver="dense" on {sites:,} sites', 'Use solver="neighbors" or "auto".')
+
+
+def cholesky(covariance: Covariance, positions: Floats, noise: Floats) -> Floats | None:
+    """Return the lower factor of the measurements' covariance, or None if it is not positive definite."""
+    matrix = covariance.between(positions, positions, upper=True).T
+    matrix[np.diag_indices_from(matrix)] += noise
+    factor, failure = lapack.dpotrf(matrix, lower=True, overwrite_a=True, clean=False)
+    return None if failure else factor
+
+
+def whiten(factor: Floats, columns: Floats) -> Floats:
+    return solve_triangular(factor, columns, lower=True, check_finite=False)
+
+
+class DensePosterior(Posterior):
+    name = "dense"
+
+    def __init__(self, problem: Problem, jitter: float) -> None:
+        self._problem = problem
+        self._jitter = jitter
+
+    @classmethod
+    def solve(cls, problem: Problem) -> Self:
+        announce("Factorising")
+        variance = float(problem.covariance.diagonal(problem.sites.positions).max())
+        for jitter in (0.0, *_JITTERS):
+            posterior = cls(problem, jitter * variance)
+            factor = posterior._factorise()
+            if factor is not None and (jitter or factor.diagonal().min() ** 2 > _JITTERS[0] * variance):
+                posterior._factor = factor
+                return posterior._solved()
+        raise SolveError("The covariance of the sites is not positive definite. Set noise_std above zero.")
+
+    def _solved(self) -> Self:
+        problem = self._problem
+        values = whiten(self._factor, problem.values)
+        self.trend = Trend.from_whitened(self._white_design, values)
+        residuals = values - self._white_design @ self.trend.coefficients
+        self._weights = solve_triangular(self._factor, residuals, lower=True, trans="T", check_finite=False)
+        misfit = self.mean(problem.sites.positions, problem.design) + problem.noise * self._weights - problem.values
+        self.approximations.update(jitter=self._jitter, residual=require_small_misfit(misfit, problem))
+        return self
+
+    @classmethod
+    def restore(cls, problem: Problem, state: State) -> Self:
+        posterior = cls(problem, float(state["jitter"]))
+        posterior._weights = state["weights"].reshape(len(problem.sites))
+        posterior.trend = Trend(state["coefficients"], state["root"])
+        return posterior
+
+    @property
+    def state(self) -> State:
+        return {"jitter": np.array(self._jitter), "weights": self._weights, **self.trend._asdict()}
+
+    def _factorise(self) -> Floats | None:
+        problem = self._problem
+        return cholesky(problem.covariance, problem.sites.positions, problem.noise + self._jitter)
+
+    @cached_property
+    def _factor(self) -> Floats:
+        # Only a restored posterior gets here. Another machine's rounding can tip a marginal matrix over.
+        factor = self._factorise()
+        return factor if factor is not None else self.solve(self._problem)._factor
+
+    @cached_property
+    def _white_design(self) -> Floats:
+        return whiten(self._factor, self._problem.design)
+
+    def _to_sites(self, x: Floats) -> Floats:
+        return self._problem.covariance.between(x, self._problem.sites.positions)
+
+    def _pieces(self, x: Floats) -> list[slice]:
+        return slices(len(x), max(_ENTRIES_PER_PIECE // len(self._weights), 256))
+
+    def _explained(self, x: Floats, design: Floats) -> tuple[Floats, Floats]:
+        """Return A and B such that the posterior covariance is the prior's − AᵀA + BᵀB."""
+        by_sites = whiten(self._factor, self._to_sites(x).T)
+        return by_sites, self.trend.root.T @ (design.T - self._white_design.T @ by_sites)
+
+    def mean(self, x: Floats, design: Floats) -> Floats:
+        parts = spread(lambda rows: self._to_sites(x[rows]) @ self._weights, self._pieces(x))
+        return np.concatenate(parts) + design @ self.trend.coefficients
+
+    def variance(self, x: Floats, design: Floats) -> Floats:
+        variance = self._problem.covariance.diagonal(x)
+        for rows in self._pieces(x):
+            by_sites, by_trend = self._explained(x[rows], design[rows])
+            variance[rows] += np.einsum("ij,ij->j", by_trend, by_trend) - np.einsum("ij,ij->j", by_sites, by_sites)
+        return variance
+
+    def covariance(self, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats:
+        require_memory(len(self._weights) * max(len(x), len(y)), "This covariance", "Ask for it in blocks.")
+        x_sites, x_trend = self._explained(x, x_design)
+        y_sites, y_trend = (x_sites, x_trend) if y is x else self._explained(y, y_design)
+        return self._problem.covariance.between(x, y) - x_sites.T @ y_sites + x_trend.T @ y_trend

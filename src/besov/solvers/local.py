@@ -1,0 +1,128 @@
+"""Kriging from neighbourhoods, a cell of targets at a time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+from scipy.linalg import cho_solve
+
+from besov.arrays import Floats, Indices, slices
+from besov.covariances.loops import cross, take
+from besov.covariances.stationary import Stationary
+from besov.covariances.table import RadialTable
+from besov.errors import SolveError
+from besov.jit import compiled
+from besov.linalg.small import back_substitute, whiten
+from besov.solvers.cells import Cells, group_into_cells
+from besov.solvers.neighborhoods import Goal, count_leaves, neighborhood
+from besov.solvers.summaries import Summaries, average
+from besov.solvers.tree import Tree
+from besov.threads import spread
+
+_CELLS_PER_PIECE = 32
+_TARGETS_AT_ONCE = 96
+NOT_DEFINITE = "The covariance of some nearby sites is not positive definite. Raise noise_std."
+
+
+class Kriged(NamedTuple):
+    columns: Floats  # a row per target
+    variance: Floats  # per target, if it was asked for
+    neighbors: Indices  # per cell
+    excess: Floats  # per cell: the estimated squared error, as a multiple of the goal
+
+
+@dataclass(frozen=True, eq=False)
+class LocalKriging:
+    """Predicts `columns`, which have a row per sorted site, with neighbourhoods fine enough for one goal."""
+
+    covariance: Stationary
+    tree: Tree
+    summaries: Summaries
+    goal: Goal
+    columns: Floats
+
+    @cached_property
+    def _leaves(self) -> NDArray[np.int32]:
+        return count_leaves(self.tree.size, self.summaries, self.goal)
+
+    @cached_property
+    def averages(self) -> Floats:
+        return average(self.tree.start, self.tree.size, self.summaries.left_share, self.columns)
+
+    @property
+    def leaf_count(self) -> int:
+        """How many summaries say all that the sites do."""
+        return int(self._leaves[0])
+
+    def _cells(self, x: Floats) -> Cells:
+        return group_into_cells(self.tree, self._leaves, self.covariance.domain, x)
+
+    def __call__(self, x: Floats, variance: bool = False, step: str | None = None) -> Kriged:
+        cells, averages = self._cells(x), self.averages
+        count = len(cells.node)
+        kriged = Kriged(
+            np.empty((len(x), averages.shape[1])), np.empty(len(x) * variance), np.empty(count, np.int64), np.empty(count)
+        )
+        context = self.covariance.table, self.tree, self.summaries, self._leaves, self.goal, cells
+        spread(
+            lambda piece: _krige(*context, piece.start, piece.stop, averages, x, kriged),
+            slices(count, min(_CELLS_PER_PIECE, count // 16)),
+            step,
+        )
+        if np.isnan(kriged.excess).any():
+            raise SolveError(NOT_DEFINITE)
+        return kriged
+
+    def weights(self, x: Floats) -> scipy.sparse.csr_array:
+        """Return the kriging weights, with a row per target and a column per node."""
+        cells = self._cells(x)
+        context = self.covariance.table, self.tree, self.summaries, self._leaves, self.goal, cells
+
+        def of_cell(cell: int) -> scipy.sparse.csr_array:
+            nodes, factor, excess = neighborhood(*context, cell)
+            if np.isnan(excess):
+                raise SolveError(NOT_DEFINITE)
+            targets = x[cells.targets[cells.offsets[cell] : cells.offsets[cell + 1]]]
+            right = self.covariance.between(self.summaries.centroid[nodes], targets)
+            solved = cho_solve((factor, False), right, check_finite=False).T
+            layout = solved.ravel(), np.tile(nodes, len(targets)), len(nodes) * np.arange(len(targets) + 1)
+            return scipy.sparse.csr_array(layout, shape=(len(targets), len(self.tree.size)))
+
+        return scipy.sparse.vstack(spread(of_cell, range(len(cells.node))))[np.argsort(cells.targets)]
+
+
+@compiled
+def _krige(
+    table: RadialTable, tree: Tree, summaries: Summaries, leaves: NDArray[np.int32], goal: Goal, cells: Cells,
+    first_cell: int, stop_cell: int, averages: Floats, x: Floats, kriged: Kriged,
+) -> None:  # fmt: skip
+    predictions, variance, neighbors, excess = kriged
+    for cell in range(first_cell, stop_cell):
+        nodes, factor, excess[cell] = neighborhood(table, tree, summaries, leaves, goal, cells, cell)
+        neighbors[cell] = len(nodes)
+        centroids, coefficients = take(summaries.centroid, nodes), take(averages, nodes)
+        whiten(factor, coefficients)
+        back_substitute(factor, coefficients)
+        for first in range(cells.offsets[cell], cells.offsets[cell + 1], _TARGETS_AT_ONCE):
+            targets = cells.targets[first : min(first + _TARGETS_AT_ONCE, cells.offsets[cell + 1])]
+            covariances = cross(table, centroids, take(x, targets))
+            sums = np.empty(len(targets))
+            for column in range(averages.shape[1]):
+                sums[:] = 0.0
+                for node in range(len(nodes)):
+                    coefficient = coefficients[node, column]
+                    for j in range(len(targets)):
+                        sums[j] += coefficient * covariances[node, j]
+                for j in range(len(targets)):
+                    predictions[targets[j], column] = sums[j]
+            if len(variance):
+                whiten(factor, covariances)
+                sums[:] = 0.0
+                for node in range(len(nodes)):
+                    for j in range(len(targets)):
+                        sums[j] += covariances[node, j] ** 2
+                for j in range(len(targets)):
+                    variance[targets[j]] = table.pieces[0] - sums[j]

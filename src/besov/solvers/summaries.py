@@ -1,0 +1,82 @@
+"""Every node of the tree as one measurement: the average of its sites, placed at their centroid.
+
+An average is not quite the field at the centroid. The variance of the difference is the node's *bend*, which
+counts as extra noise. It also says how much is lost by using the node in place of its children.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from besov.arrays import Floats
+from besov.covariances import Covariance
+from besov.jit import compiled
+from besov.solvers.tree import Tree, children
+
+_STEPS_PER_OCTAVE = 4
+_OCTAVES = 60
+
+
+class Summaries(NamedTuple):
+    centroid: Floats
+    error: Floats  # the variance of a node's noise and bend together
+    bend: Floats
+    left_share: Floats  # the left child's weight in the average
+
+
+def summarise(tree: Tree, covariance: Covariance, noise: Floats) -> Summaries:
+    """Return the summaries, given the noise variance of each sorted site."""
+    shortest = max(2 * tree.radius[0], 1e-200) * 2.0**-_OCTAVES
+    spans = shortest * 2.0 ** (np.arange(_OCTAVES * _STEPS_PER_OCTAVE + 2) / _STEPS_PER_OCTAVE)
+    spans = np.minimum(spans, covariance.domain.reach)
+    at_zero, at_half, at_whole = covariance.along_ray(np.concatenate([0 * spans, spans / 2, spans])).reshape(3, -1)
+    # The variance of f(middle) − (f(one end) + f(other end)) / 2, kept rising where the kernel rings.
+    bends = np.maximum.accumulate(np.maximum(1.5 * at_zero - 2 * at_half + 0.5 * at_whole, 0))
+    nodes = len(tree.size)
+    summaries = Summaries(np.empty_like(tree.centre), np.empty(nodes), np.zeros(nodes), np.ones(nodes))
+    _merge(tree, noise, shortest, bends, summaries)
+    merged = tree.radius > 0
+    summaries.centroid[merged] = covariance.domain.settle(summaries.centroid[merged])
+    return summaries
+
+
+@compiled
+def _merge(tree: Tree, noise: Floats, shortest: float, bends: Floats, summaries: Summaries) -> None:
+    positions, start, size = tree.positions, tree.start, tree.size
+    centroid, error, bend, left_share = summaries
+    for node in range(len(size) - 1, -1, -1):
+        if size[node] == 1:
+            error[node] = noise[start[node]]
+            for axis in range(positions.shape[1]):
+                centroid[node, axis] = positions[start[node], axis]
+            continue
+        left, right = children(size, node)
+        squared_span = 0.0
+        for axis in range(positions.shape[1]):
+            squared_span += (centroid[left, axis] - centroid[right, axis]) ** 2
+        step = _STEPS_PER_OCTAVE * np.log2(max(np.sqrt(squared_span) / shortest, 1.0))
+        own_bend = bends[min(int(step + 0.5), len(bends) - 1)] if squared_span else 0.0
+        # Precision decides the weights only while the field is the same in both children.
+        p = (error[right] + own_bend) / (error[left] + error[right] + 2 * own_bend)
+        q = 1 - p
+        for axis in range(positions.shape[1]):
+            centroid[node, axis] = centroid[left, axis] + q * (centroid[right, axis] - centroid[left, axis])
+        left_share[node] = p
+        bend[node] = 4 * p * q * own_bend + p**2 * bend[left] + q**2 * bend[right]
+        error[node] = 4 * p * q * own_bend + p**2 * error[left] + q**2 * error[right]
+
+
+@compiled
+def average(start: NDArray[np.int32], size: NDArray[np.int32], left_share: Floats, columns: Floats) -> Floats:
+    """Return each node's average of columns that have a row per sorted site."""
+    averages = np.empty((len(size), columns.shape[1]))
+    for node in range(len(size) - 1, -1, -1):
+        for column in range(columns.shape[1]):
+            if size[node] == 1:
+                averages[node, column] = columns[start[node], column]
+            else:
+                left, right = children(size, node)
+                difference = averages[left, column] - averages[right, column]
+                averages[node, column] = averages[right, column] + left_share[node] * difference
+    return averages
