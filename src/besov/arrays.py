@@ -32,7 +32,9 @@ def require(good: NDArray[np.bool_], message: str) -> None:
         raise InputError(message, np.flatnonzero(~good.reshape(len(good), -1).all(axis=1)))
 
 
-def as_number(value: Any, name: str, *, above: float = 0.0, or_equal: bool = False, infinite: bool = False) -> float:
+def as_number(
+    value: Any, name: str, *, above: float = 0.0, or_equal: bool = False, infinite: bool = False
+) -> float:
     """Return a parameter as a float, having checked its range."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()

@@ -20,4 +20,6 @@ def internal(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a small function into its callers, where a call would cost more than its body."""
-    return numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    return numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(
+        function
+    )

@@ -19,7 +19,9 @@ class Covariance(ABC):
         """Return the (len(x), len(y)) matrix of covariances; `y` defaults to `x`."""
         rows = self.domain.embed(self.domain.check(x, "x"))
         columns = rows if y is None else self.domain.embed(self.domain.check(y, "y"))
-        require_memory(len(rows) * len(columns), f"A {len(rows):,} × {len(columns):,} matrix", "Ask for it in blocks.")
+        require_memory(
+            len(rows) * len(columns), f"A {len(rows):,} × {len(columns):,} matrix", "Ask for it in blocks."
+        )
         return self.between(rows, columns)
 
     @abstractmethod

@@ -27,7 +27,9 @@ def bind(domain: Domain, spectrum: Spectrum, length: float, variance: Variance) 
 @bind.register
 def _(domain: Euclidean, spectrum: Spectrum, length: float, variance: Variance) -> Covariance:
     if variance == "spectral":
-        raise InputError(f'variance="spectral" needs a bounded domain, which {domain!r} is not. Give a number.')
+        raise InputError(
+            f'variance="spectral" needs a bounded domain, which {domain!r} is not. Give a number.'
+        )
     table, _ = flat_table(spectrum, domain.dimension)
     return Stationary(domain, table.stretched(length, variance))
 

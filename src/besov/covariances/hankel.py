@@ -58,7 +58,9 @@ def transform(masses: Floats, dimension: int) -> Callable[[Floats], Floats]:
 def _mellin(dimension: int, count: int) -> NDArray[np.complex128]:
     """Return ∫ z^(s−1) Λ(z) dz at the FFT's frequencies, with 0 in place of the pole at s = 0."""
     s = -2j * np.pi * np.arange(1, count // 2 + 1) / (math.log(2) * (_HIGHEST - _LOWEST))
-    logarithm = (s - 1) * math.log(2) + math.lgamma(dimension / 2) + loggamma(s / 2) - loggamma((dimension - s) / 2)
+    logarithm = (
+        (s - 1) * math.log(2) + math.lgamma(dimension / 2) + loggamma(s / 2) - loggamma((dimension - s) / 2)
+    )
     return np.concatenate([[0], np.exp(logarithm)])
 
 

@@ -9,6 +9,7 @@ from besov.arrays import Floats, slices
 from besov.covariances.base import Covariance
 from besov.covariances.table import RadialTable, look_up
 from besov.domains import Domain
+from besov.domains.base import squared_distances
 from besov.threads import spread
 
 _ENTRIES_PER_PIECE = 2**15
@@ -50,6 +51,7 @@ class Stationary(Covariance):
 
         for rows in slices(len(x), _ENTRIES_PER_PIECE // max(len(y), 1)):
             first = rows.start if upper else 0
-            squares = ((x[rows, axis, None] - line[first:]) ** 2 for axis, line in enumerate(columns))
-            matrix[rows, first:] = look_up(*self.table, sum(squares, next(squares)))
+            matrix[rows, first:] = look_up(
+                *self.table, squared_distances(x[rows], columns[:, first:], self.domain.wraps)
+            )
         return matrix

@@ -56,7 +56,11 @@ def table_nodes(octaves: range, detail: int) -> Floats:
 
 
 def tabulate(
-    function: Callable[[Floats], Floats], octaves: range, detail: int, at_zero: float, beyond: float | None = None
+    function: Callable[[Floats], Floats],
+    octaves: range,
+    detail: int,
+    at_zero: float,
+    beyond: float | None = None,
 ) -> RadialTable:
     """Tabulate a function of s over the given octaves. Past them it is `beyond`, or else its last value."""
     panels = function(table_nodes(octaves, detail)).reshape(-1, _PANEL_NODES)

@@ -37,8 +37,8 @@ class Domain(ABC):
         """The longest distance along `ray`."""
         return math.inf
 
-    def check(self, points: ArrayLike, name: str = "points") -> Floats:
-        """Return `points` as an (n, len(axes)) array, or raise an `InputError` naming the bad rows."""
+    def shaped(self, points: ArrayLike, name: str) -> Floats:
+        """Return `points` as an (n, len(axes)) array."""
         array, width = as_floats(points, name), len(self.axes)
         if array.ndim < 2 and (width == 1 or array.size in (0, width)):
             array = array.reshape(-1, width)
@@ -47,7 +47,15 @@ class Domain(ABC):
             raise InputError(
                 f"{name} has shape {array.shape}, but {self!r} needs (n, {width}): {', '.join(self.axes)}. {remedy}"
             )
-        require(np.isfinite(array), f"A coordinate is missing or infinite in {{rows}} of {name}. Fix or remove it.")
+        return array
+
+    def check(self, points: ArrayLike, name: str = "points") -> Floats:
+        """Return `points` in shape, or raise an `InputError` naming the rows that are not on the domain."""
+        array = self.shaped(points, name)
+        require(
+            np.isfinite(array),
+            f"A coordinate is missing or infinite in {{rows}} of {name}. Fix or remove it.",
+        )
         return array
 
     def embed(self, points: Floats) -> Floats:
@@ -57,6 +65,10 @@ class Domain(ABC):
     def settle(self, positions: Floats) -> Floats:
         """Return the nearest positions that lie on the domain."""
         return positions
+
+    def chords(self, x: Floats, y: Floats) -> Floats:
+        """Return the matrix of straight-line distances between two sets of positions."""
+        return np.sqrt(squared_distances(x, y.T, self.wraps))
 
     def ray(self, distances: Floats) -> Floats:
         """Return positions at the given distances from `ray(0)`, along one geodesic."""
@@ -81,6 +93,17 @@ class Domain(ABC):
     def axis_attributes(self, axis: str) -> dict[str, str]:
         """Return the NetCDF attributes of a grid's coordinate."""
         return {}
+
+
+def squared_distances(x: Floats, y_by_axis: Floats, wraps: Floats) -> Floats:
+    """Return the squared distances between rows and columns, the short way round where an axis wraps."""
+    total = np.zeros((len(x), y_by_axis.shape[1]))
+    for here, line, period in zip(x.T, y_by_axis, wraps, strict=True):
+        offsets = here[:, None] - line
+        if period:
+            offsets -= period * np.rint(offsets / period)
+        total += np.square(offsets, out=offsets)
+    return total
 
 
 def cartesian_axes(count: int) -> tuple[str, ...]:

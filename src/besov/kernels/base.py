@@ -39,8 +39,13 @@ class Kernel(ABC):
     def __repr__(self) -> str:
         shared = {field.name for field in fields(Kernel)}
         ordered = sorted(fields(self), key=lambda field: (field.default is not None, field.name in shared))
-        given = {field.name: value for field in ordered if (value := getattr(self, field.name)) != field.default}
-        shown = (f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value!r}" for name, value in given.items())
+        given = {
+            field.name: value for field in ordered if (value := getattr(self, field.name)) != field.default
+        }
+        shown = (
+            f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value!r}"
+            for name, value in given.items()
+        )
         return f"{type(self).__name__}({', '.join(shown)})"
 
     @property

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -91,7 +91,7 @@ class Posterior(ABC):
         """The arrays that spare `restore` the work of solving again."""
 
     @property
-    def approximations(self) -> dict[str, float]:
+    def approximations(self) -> dict[str, Any]:
         """What was approximated, under the names of the fields of `Report`. Only `solve` measures these."""
         return vars(self).setdefault("_approximations", {})
 

@@ -5,7 +5,7 @@ an even sample at every level. A *block* is a few nearby sites of one level, its
 set of earlier neighbours and hence one factorisation.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -41,7 +41,9 @@ class Blocks:
         found, sizes, weights = [np.zeros(1, np.int64)], [np.array([len(top)])], [np.ones(len(top))]
         for level, share in reversed(list(enumerate(_shares(count, levels, budget)))):
             groups, group_sizes = _groups(tree, 2**level, members)
-            chosen = ((np.arange(np.ceil(share * len(groups))) + 0.5) / np.ceil(share * len(groups)) * len(groups)).astype(int)
+            chosen = (
+                (np.arange(np.ceil(share * len(groups))) + 0.5) / np.ceil(share * len(groups)) * len(groups)
+            ).astype(int)
             sampled = group_sizes[chosen]
             rows, counts = _neighbors_of(tree, groups[chosen], 2**level, neighbors, width)
             sites.append(rows)
@@ -51,11 +53,19 @@ class Blocks:
         offsets = np.concatenate([[0], *sizes]).cumsum()
         return cls(np.concatenate(sites), np.concatenate(found), offsets, np.concatenate(weights))
 
+    def compacted(self) -> tuple[Indices, Self]:
+        """Return the sorted sites that the blocks draw on, and the blocks as indices into those."""
+        used = np.zeros(self.sites.max() + 1, bool)
+        used[self.sites] = True
+        return np.flatnonzero(used), replace(self, sites=(used.cumsum(dtype=np.int32) - 1)[self.sites])
+
     @property
     def pieces(self) -> list[slice]:
         return slices(len(self.sites), min(_BLOCKS_PER_PIECE, len(self.sites) // 4))
 
-    def whiten(self, table: RadialTable, positions: Floats, noise: Floats, columns: Floats) -> tuple[Floats, Floats] | None:
+    def whiten(
+        self, table: RadialTable, positions: Floats, noise: Floats, columns: Floats
+    ) -> tuple[Floats, Floats] | None:
         """Return each member's innovation in each column, over its std, and that std; None if a block fails.
 
         The arguments are in the order of the sorted sites.
@@ -78,7 +88,9 @@ def _shares(count: int, levels: int, budget: float) -> Floats:
     return shares
 
 
-def _neighbors_of(tree: Tree, groups: Indices, stride: int, neighbors: int, width: int) -> tuple[NDArray[np.int32], Indices]:
+def _neighbors_of(
+    tree: Tree, groups: Indices, stride: int, neighbors: int, width: int
+) -> tuple[NDArray[np.int32], Indices]:
     sites, found = np.zeros((len(groups), width), np.int32), np.empty(len(groups), np.int64)
     spread(
         lambda piece: _search(tree, groups[piece], stride, neighbors, sites[piece], found[piece]),
@@ -94,7 +106,9 @@ def _groups(tree: Tree, stride: int, most: int) -> tuple[Indices, Indices]:
     nodes, sizes = np.empty(size[0] // stride + 1, np.int64), np.empty(size[0] // stride + 1, np.int64)
     node = count = 0
     while node < len(size):
-        members = (start[node] + size[node] + stride - 1) // (2 * stride) - (start[node] + stride - 1) // (2 * stride)
+        members = (start[node] + size[node] + stride - 1) // (2 * stride) - (start[node] + stride - 1) // (
+            2 * stride
+        )
         if members > most:
             node += 1
             continue
@@ -106,7 +120,9 @@ def _groups(tree: Tree, stride: int, most: int) -> tuple[Indices, Indices]:
 
 
 @compiled
-def _search(tree: Tree, groups: Indices, stride: int, wanted: int, sites: NDArray[np.int32], found: Indices) -> None:
+def _search(
+    tree: Tree, groups: Indices, stride: int, wanted: int, sites: NDArray[np.int32], found: Indices
+) -> None:
     """List, for each group, the earlier sites nearest to its box and then its own members."""
     positions, _, wraps, start, size, split_axis, centres, radius, depth = tree
     stack, gaps = np.empty(depth + 2, np.int64), np.empty(wanted)

@@ -18,8 +18,8 @@ from besov.threads import spread
 LEAVES_PER_CELL = 64
 # A node's cell reaches this many of its radii beyond its sites.
 _MARGIN = 0.15
-_PROBES = 12
-_PROBES_AMONG_SITES = 4
+_PROBES = 96
+_PROBES_AMONG_SITES = 16
 
 
 class Cells(NamedTuple):
@@ -59,7 +59,9 @@ def _locate(tree: Tree, leaves: NDArray[np.int32], x: Floats, keys: Indices, sid
     for target in range(len(x)):
         node = 0
         while leaves[node] > LEAVES_PER_CELL:
-            node = children(size, node)[0 if x[target, split_axis[node]] < centres[node, split_axis[node]] else 1]
+            node = children(size, node)[
+                0 if x[target, split_axis[node]] < centres[node, split_axis[node]] else 1
+            ]
         keys[target] = node
         if gap_to_box(x, target, centres[node], no_sides, wraps) <= (1 + _MARGIN) * radius[node]:
             continue
@@ -100,7 +102,9 @@ def _nearest_cell(tree: Tree, leaves: NDArray[np.int32], point: Floats, stack: I
 
 
 @compiled
-def _boxes(tree: Tree, keys: Indices, x: Floats, sides: Floats, scatter: Floats) -> tuple[Floats, Floats, Floats]:
+def _boxes(
+    tree: Tree, keys: Indices, x: Floats, sides: Floats, scatter: Floats
+) -> tuple[Floats, Floats, Floats]:
     """Return the centre, half sides and probes of the cell of each target."""
     positions, _, _, start, size, _, centres, radius, _ = tree
     width = x.shape[1]
@@ -112,7 +116,9 @@ def _boxes(tree: Tree, keys: Indices, x: Floats, sides: Floats, scatter: Floats)
             for axis in range(width):
                 centre[cell, axis] = centres[node, axis]
                 # Sites along a line or a track still have targets on both sides.
-                half_sides[cell, axis] = max(tight[axis] + _MARGIN * radius[node], radius[node] / np.sqrt(width))
+                half_sides[cell, axis] = max(
+                    tight[axis] + _MARGIN * radius[node], radius[node] / np.sqrt(width)
+                )
         else:
             for axis in range(width):
                 place = np.floor((x[cell, axis] - centres[0, axis]) / sides[cell])
@@ -126,5 +132,7 @@ def _boxes(tree: Tree, keys: Indices, x: Floats, sides: Floats, scatter: Floats)
                     other = min(site + 1, start[node] + size[node] - 1)
                     probes[cell, probe, axis] = (positions[site, axis] + positions[other, axis]) / 2
                 else:
-                    probes[cell, probe, axis] = centre[cell, axis] + scatter[probe, axis] * half_sides[cell, axis]
+                    probes[cell, probe, axis] = (
+                        centre[cell, axis] + scatter[probe, axis] * half_sides[cell, axis]
+                    )
     return centre, half_sides, probes

@@ -61,7 +61,11 @@ class DensePosterior(Posterior):
         self.trend = Trend.from_whitened(self._white_design, values)
         residuals = values - self._white_design @ self.trend.coefficients
         self._weights = solve_triangular(self._factor, residuals, lower=True, trans="T", check_finite=False)
-        misfit = self.mean(problem.sites.positions, problem.design) + problem.noise * self._weights - problem.values
+        misfit = (
+            self.mean(problem.sites.positions, problem.design)
+            + problem.noise * self._weights
+            - problem.values
+        )
         self.approximations.update(jitter=self._jitter, residual=require_small_misfit(misfit, problem))
         return self
 
@@ -109,7 +113,9 @@ class DensePosterior(Posterior):
         variance = self._problem.covariance.diagonal(x)
         for rows in self._pieces(x):
             by_sites, by_trend = self._explained(x[rows], design[rows])
-            variance[rows] += np.einsum("ij,ij->j", by_trend, by_trend) - np.einsum("ij,ij->j", by_sites, by_sites)
+            variance[rows] += np.einsum("ij,ij->j", by_trend, by_trend) - np.einsum(
+                "ij,ij->j", by_sites, by_sites
+            )
         return variance
 
     def covariance(self, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats:

@@ -123,7 +123,12 @@ class ErrorBars:
         size, summaries = self.kriging.tree.size, self.kriging.summaries
         shared = scipy.sparse.diags_array(summaries.error[nodes]).tocsr()
         # Walk from the root down to every node, and note the log share of the path on the way.
-        walking, at, log_share, ancestors = np.arange(len(nodes)), np.zeros_like(nodes), np.zeros(len(nodes)), []
+        walking, at, log_share, ancestors = (
+            np.arange(len(nodes)),
+            np.zeros_like(nodes),
+            np.zeros(len(nodes)),
+            [],
+        )
         while len(walking := walking[at[walking] != nodes[walking]]):
             here = at[walking]
             place = np.searchsorted(nodes, here)

@@ -64,7 +64,10 @@ class LocalKriging:
         cells, averages = self._cells(x), self.averages
         count = len(cells.node)
         kriged = Kriged(
-            np.empty((len(x), averages.shape[1])), np.empty(len(x) * variance), np.empty(count, np.int64), np.empty(count)
+            np.empty((len(x), averages.shape[1])),
+            np.empty(len(x) * variance),
+            np.empty(count, np.int64),
+            np.empty(count),
         )
         context = self.covariance.table, self.tree, self.summaries, self._leaves, self.goal, cells
         spread(

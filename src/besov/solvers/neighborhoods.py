@@ -54,7 +54,13 @@ def count_leaves(size: NDArray[np.int32], summaries: Summaries, goal: Goal) -> N
 
 @compiled
 def neighborhood(
-    table: RadialTable, tree: Tree, summaries: Summaries, leaves: NDArray[np.int32], goal: Goal, cells: Cells, cell: int
+    table: RadialTable,
+    tree: Tree,
+    summaries: Summaries,
+    leaves: NDArray[np.int32],
+    goal: Goal,
+    cells: Cells,
+    cell: int,
 ) -> tuple[Indices, Floats, float]:
     """Return a cell's nodes, the factor of their covariance, and the squared error as a multiple of the goal.
 
@@ -98,7 +104,7 @@ def _first_cut(tree: Tree, leaves: NDArray[np.int32], cells: Cells, cell: int, n
                 urgency[place] = np.inf
             else:
                 gap = max(gap_to_box(centres, node, centre, half_sides, wraps) - radius[node], 0.0)
-                urgency[place] = radius[node] / (gap / (reach + 1e-9 * radius[node]) + 1) ** 3
+                urgency[place] = radius[node] / (4 * gap / (reach + 1e-9 * radius[node]) + 1) ** 2
         count += 1
     return count
 

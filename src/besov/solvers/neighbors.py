@@ -60,9 +60,7 @@ class NeighborsPosterior(Posterior):
                 f"With {MOST_NEIGHBORS:,} neighbours the error is still about {self.excess:.2g} times the "
                 "tolerance. Loosen the tolerance, or use another solver."
             )
-        self.approximations.update(
-            jitter=self._sorted.jitter, neighbors=round(self.trial.neighbors.mean()), excess=self.excess
-        )
+        self.approximations.update(jitter=self._sorted.jitter, neighbors=round(self.trial.neighbors.mean()))
         exact = problem.noise[self._sorted.tree.order[self._trial_sites]] == 0
         if exact.any():
             misfit = self.trial.columns[:, 0] - self._kriging.columns[self._trial_sites, 0]

@@ -30,7 +30,9 @@ def summarise(tree: Tree, covariance: Covariance, noise: Floats) -> Summaries:
     shortest = max(2 * tree.radius[0], 1e-200) * 2.0**-_OCTAVES
     spans = shortest * 2.0 ** (np.arange(_OCTAVES * _STEPS_PER_OCTAVE + 2) / _STEPS_PER_OCTAVE)
     spans = np.minimum(spans, covariance.domain.reach)
-    at_zero, at_half, at_whole = covariance.along_ray(np.concatenate([0 * spans, spans / 2, spans])).reshape(3, -1)
+    at_zero, at_half, at_whole = covariance.along_ray(np.concatenate([0 * spans, spans / 2, spans])).reshape(
+        3, -1
+    )
     # The variance of f(middle) − (f(one end) + f(other end)) / 2, kept rising where the kernel rings.
     bends = np.maximum.accumulate(np.maximum(1.5 * at_zero - 2 * at_half + 0.5 * at_whole, 0))
     nodes = len(tree.size)

@@ -94,7 +94,9 @@ def _grow(tree: Tree, root: int, left_for_later: int) -> None:
                 longest, split_axis[node] = high - low, axis
         radius[node] = np.sqrt(squared_diagonal) / 2
         if size[node] > 1:
-            middle = _partition(positions, order, first, stop, split_axis[node], centre[node, split_axis[node]])
+            middle = _partition(
+                positions, order, first, stop, split_axis[node], centre[node, split_axis[node]]
+            )
             if middle == first or middle == stop:
                 middle = (first + stop) // 2
             start[node + 1], size[node + 1] = first, middle - first

@@ -1,0 +1,8 @@
+"""From measurements to a field: checks, estimation, and the result."""
+
+from besov.fields.field import Field, load
+from besov.fields.fitting import fit
+from besov.fields.model import Labels
+from besov.fields.report import Report
+
+__all__ = ["Field", "Labels", "Report", "fit", "load"]

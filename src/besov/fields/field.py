@@ -1,0 +1,219 @@
+"""The result of a fit."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from besov import archive
+from besov.arrays import Floats, as_floats, slices
+from besov.domains import Domain
+from besov.errors import InputError
+from besov.fields import grids, storage
+from besov.fields.measurements import column_names, read_covariates, read_errors
+from besov.fields.model import Data, Labels
+from besov.fields.report import Report
+from besov.kernels import Kernel
+from besov.limits import require_memory
+from besov.solvers import Posterior
+
+if TYPE_CHECKING:
+    import xarray
+
+_FEWEST_TARGETS_AT_ONCE = 2**18
+
+
+class Field:
+    """A field known through measurements: its best estimate and its uncertainty, anywhere on the domain.
+
+    Fields come from `fit` and `load`, and never change.
+    """
+
+    def __init__(
+        self, data: Data, tolerance: float | None, posterior: Posterior, report: Report, labels: Labels
+    ) -> None:
+        self._data, self._tolerance, self._posterior = data, tolerance, posterior
+        self._report, self._labels = report, labels
+
+    def __repr__(self) -> str:
+        return f"<Field from {self._report.sites:,} sites on {self.domain!r}: {self.kernel!r}, noise_std={self.noise_std:.4g}>"
+
+    @property
+    def domain(self) -> Domain:
+        return self._data.domain
+
+    @property
+    def kernel(self) -> Kernel:
+        """The kernel, with every parameter filled in."""
+        return self._report.kernel
+
+    @property
+    def noise_std(self) -> float:
+        """The noise common to all measurements."""
+        return self._report.noise_std
+
+    @property
+    def report(self) -> Report:
+        """What was estimated, and how it was solved."""
+        return self._report
+
+    @property
+    def points(self) -> Floats:
+        """The sites of the measurements that were used."""
+        return self._data.measurements.points
+
+    @property
+    def values(self) -> Floats:
+        """The measurements that were used."""
+        return self._data.measurements.values
+
+    @property
+    def labels(self) -> Labels:
+        """The names of the columns that the field was fitted to, where they are known."""
+        return self._labels
+
+    def labelled(self, labels: Labels) -> "Field":
+        """Return the same field under other labels."""
+        return Field(self._data, self._tolerance, self._posterior, self._report, labels)
+
+    def mean(self, targets: ArrayLike, *, covariates: ArrayLike | None = None) -> Floats:
+        """Return the best estimate at each target."""
+        return self._at(self._mean, *self._read(targets, covariates))
+
+    def std(
+        self,
+        targets: ArrayLike,
+        *,
+        noise: bool = False,
+        error_std: ArrayLike | None = None,
+        covariates: ArrayLike | None = None,
+    ) -> Floats:
+        """Return the standard deviation of the field at each target, or with `noise` that of a new measurement.
+
+        `error_std` is the new measurement's known error; see `measurement_std`.
+        """
+        if error_std is not None and not noise:
+            raise InputError("error_std is the error of a new measurement. Pass noise=True with it.")
+        std = self._at(self._std, *self._read(targets, covariates))
+        return self.measurement_std(std, error_std) if noise else std
+
+    def measurement_std(self, std: ArrayLike, error_std: ArrayLike | None = None) -> Floats:
+        """Return the std of new measurements, given the field's `std` there.
+
+        Their known errors `error_std` default to the root mean square of those that were fitted.
+        """
+        std = as_floats(std, "std")
+        if error_std is None:
+            error_std = np.sqrt(np.mean(self._data.measurements.error_std**2))
+        return np.sqrt(std**2 + self.noise_std**2 + read_errors(error_std, std.size).reshape(std.shape) ** 2)
+
+    def covariance(
+        self,
+        x: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        covariates: ArrayLike | None = None,
+        y_covariates: ArrayLike | None = None,
+    ) -> Floats:
+        """Return the (len(x), len(y)) posterior covariance. `y` defaults to `x`, whose covariates are `covariates`."""
+        rows = self._place(*self._read(x, covariates, "x"))
+        columns = rows if y is None else self._place(*self._read(y, y_covariates, "y"))
+        shape = len(rows[0]), len(columns[0])
+        require_memory(
+            3 * math.prod(shape), f"A {shape[0]:,} × {shape[1]:,} covariance", "Ask for it in blocks."
+        )
+        return self._posterior.covariance(*rows, *columns) if all(shape) else np.empty(shape)
+
+    def grid_lines(self, spacing: ArrayLike | None = None, bounds: ArrayLike | None = None) -> list[Floats]:
+        """Return the values that `grid` would take along each coordinate."""
+        if self._report.covariates:
+            raise InputError(
+                "This field has covariates, and a grid has no values for them. Predict at targets that do."
+            )
+        return grids.grid_lines(self.domain, self.points, spacing, bounds)
+
+    def grid(self, spacing: ArrayLike | None = None, *, bounds: ArrayLike | None = None) -> "xarray.Dataset":
+        """Return `mean` and `std` on a regular grid.
+
+        `spacing` is one number or one per coordinate, in degrees on the sphere; by default it suits a picture.
+        `bounds` is a (low, high) per coordinate; by default the grid covers the sites.
+        """
+        import xarray
+
+        lines, axes = self.grid_lines(spacing, bounds), self.domain.axes
+        shape = [len(line) for line in reversed(lines)]
+        mean, std = np.empty((2, math.prod(shape)))
+        for cells in self._batches(len(mean)):
+            placed = self._place(grids.grid_points(lines, cells), np.empty((cells.stop - cells.start, 0)))
+            mean[cells], std[cells] = self._mean(*placed), self._std(*placed)
+        name = self._labels.value or "the field"
+        return xarray.Dataset(
+            {
+                "mean": (axes[::-1], mean.reshape(shape), {"long_name": f"mean of {name}"}),
+                "std": (axes[::-1], std.reshape(shape), {"long_name": f"standard deviation of {name}"}),
+            },
+            {
+                axis: (axis, line, self.domain.axis_attributes(axis))
+                for axis, line in zip(axes, lines, strict=True)
+            },
+            {"domain": repr(self.domain), "kernel": repr(self.kernel), "noise_std": self.noise_std},
+        )
+
+    def save(self, path: archive.PathLike) -> None:
+        """Write the field to a model file, which `besov.load` reads."""
+        archive.write(path, *self._packed())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpacked, self._packed()
+
+    def _packed(self) -> tuple[storage.Header, storage.Arrays]:
+        return storage.pack(self._data, self._tolerance, self._posterior, self._report, self._labels)
+
+    def _read(
+        self, targets: ArrayLike, covariates: ArrayLike | None, name: str = "targets"
+    ) -> tuple[Floats, Floats]:
+        points, wanted = self.domain.check(targets, name), self._report.covariates
+        columns = read_covariates(covariates, len(points)) if len(points) else np.empty((0, wanted))
+        if columns.shape[1] != wanted:
+            raise InputError(
+                f"The field was fitted with {wanted} covariate{'s' * (wanted != 1)}, but {name} came with "
+                f"{columns.shape[1]}. Pass the same columns as `covariates`."
+            )
+        fitted, given = self._labels.covariates, column_names(covariates)
+        if given != fitted and sorted(given) == sorted(fitted):
+            columns = columns[:, [given.index(column) for column in fitted]]
+        return points, columns
+
+    def _place(self, points: Floats, covariates: Floats) -> tuple[Floats, Floats]:
+        """Return the positions of targets and their rows of the design."""
+        positions = self.domain.embed(points)
+        return positions, self._data.basis.design(positions, covariates)
+
+    def _batches(self, count: int) -> list[slice]:
+        # Each batch repeats work that grows with the sites, so batches grow with them too.
+        return slices(count, max(_FEWEST_TARGETS_AT_ONCE, 2 * self._report.sites))
+
+    def _at(self, quantity: Callable[[Floats, Floats], Floats], points: Floats, covariates: Floats) -> Floats:
+        result = np.empty(len(points))
+        for rows in self._batches(len(points)):
+            result[rows] = quantity(*self._place(points[rows], covariates[rows]))
+        return result
+
+    def _mean(self, positions: Floats, design: Floats) -> Floats:
+        return self._posterior.mean(positions, design) + design @ self._data.baseline
+
+    def _std(self, positions: Floats, design: Floats) -> Floats:
+        return np.sqrt(np.maximum(self._posterior.variance(positions, design), 0))
+
+
+def load(path: archive.PathLike) -> Field:
+    """Read a field that `Field.save` wrote. The file holds only numbers and text, so loading runs no code."""
+    with archive.reading(path) as (header, arrays):
+        field = _unpacked(header, arrays)
+    return field
+
+
+def _unpacked(header: storage.Header, arrays: storage.Arrays) -> Field:
+    return Field(*storage.unpack(header, arrays))

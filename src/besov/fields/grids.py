@@ -1,0 +1,69 @@
+"""The regular grid of a map."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from besov.arrays import Floats, as_floats
+from besov.domains import Domain
+from besov.errors import InputError
+
+MOST_CELLS = 100_000_000
+# What a picture needs, on a line and in more dimensions.
+_PICTURE_CELLS = {1: 1000, 2: 100_000}
+_ROUND_STEPS = np.array([1, 2, 2.5, 5, 10])
+
+
+def grid_lines(
+    domain: Domain, points: Floats, spacing: ArrayLike | None, bounds: ArrayLike | None
+) -> list[Floats]:
+    """Return the grid's values along each coordinate."""
+    extent = domain.extent(points) if bounds is None else _read_bounds(domain, bounds)
+    spans = extent[:, 1] - extent[:, 0]
+    steps = _picture_spacing(spans) if spacing is None else as_floats(spacing, "spacing")
+    if steps.shape not in ((), spans.shape) or not np.all((steps > 0) & np.isfinite(steps)):
+        raise InputError(
+            f"spacing must be a positive number, or one for each of {domain.axes}, not {spacing!r}."
+        )
+    steps = np.broadcast_to(steps, spans.shape)
+    cells = math.prod(float(span) / float(step) + 1 for span, step in zip(spans, steps, strict=True))
+    if cells > MOST_CELLS:
+        raise InputError(
+            f"A spacing of {steps.min():g} makes {cells:.2g} cells, and the limit is {MOST_CELLS:,}. "
+            "Use a wider spacing or narrower bounds."
+        )
+    return domain.grid_lines(extent, steps)
+
+
+def grid_points(lines: list[Floats], cells: slice) -> Floats:
+    """Return a run of the grid's points. The first coordinate varies fastest, as it does in a raster."""
+    indices = np.unravel_index(np.arange(cells.start, cells.stop), [len(line) for line in lines], order="F")
+    return np.column_stack([line[index] for line, index in zip(lines, indices, strict=True)])
+
+
+def _read_bounds(domain: Domain, bounds: ArrayLike) -> Floats:
+    extent = as_floats(bounds, "bounds")
+    if extent.size != 2 * len(domain.axes):
+        raise InputError(
+            f"bounds must be a low and a high for each of {', '.join(domain.axes)}, not {bounds!r}."
+        )
+    extent = extent.reshape(-1, 2)
+    domain.check(extent.T, "bounds")
+    for axis, (low, high) in zip(domain.axes, extent, strict=True):
+        if low > high:
+            hint = " To cross the date line, count on past 180, as in 170 to 190." * (axis == "lon")
+            raise InputError(
+                f"The bounds of {axis} run backwards, {low:g} to {high:g}. Give the low one first.{hint}"
+            )
+    return extent
+
+
+def _picture_spacing(spans: Floats) -> Floats:
+    """Return a round spacing that gives about as many cells as a picture shows."""
+    if not spans.any():
+        return np.ones(())
+    spans = np.maximum(spans, spans.max() / 30)
+    step = np.exp(np.mean(np.log(spans))) / _PICTURE_CELLS[min(len(spans), 2)] ** (1 / len(spans))
+    candidates = _ROUND_STEPS * 10.0 ** math.floor(math.log10(step))
+    return np.asarray(candidates[np.searchsorted(candidates, step * (1 - 1e-9))])

@@ -1,0 +1,99 @@
+"""What a fit found, and every approximation that it made."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from besov.arrays import Indices
+from besov.covariances import Covariance
+from besov.domains import Domain
+from besov.kernels import Kernel
+
+_FADED = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """The account of a fit. It prints as a short summary."""
+
+    domain: Domain
+    sites: int
+    """How many measurements were used."""
+    dropped: Indices
+    """The input rows left out because their value is missing."""
+    merged: Indices
+    """The input rows that repeat an earlier exact measurement."""
+    kernel: Kernel
+    noise_std: float
+    estimated: tuple[str, ...]
+    """The parameters that were estimated, not given."""
+    correlation_distance: float
+    """The distance at which the correlation first falls to 5%, or inf if it never does."""
+    trend: str | None
+    covariates: int
+    caveats: tuple[str, ...]
+    """What the fit warned about."""
+    solver: str
+    jitter: float = 0.0
+    """The variance added to the noise to keep the equations solvable."""
+    residual: float | None = None
+    """The RMS residual of the equations, as a fraction of the values' spread."""
+    neighbors: int | None = None
+    """How many sites, or averages of distant sites, a local prediction draws on."""
+    iterations: int | None = None
+    """The steps of conjugate gradients."""
+    bandwidth: int | None = None
+    """The highest degree or wavenumber that goes through the fast transform."""
+    truncation: float = 0.0
+    """The largest error in the covariance that the solver worked with, as a fraction of the variance."""
+
+    @property
+    def length(self) -> float | None:
+        """The length in the kernel's formula. `correlation_distance` is easier to picture."""
+        return self.kernel.length
+
+    def __repr__(self) -> str:
+        left_out = [
+            f"{len(rows):,} {fate}" for fate in ("dropped", "merged") if len(rows := getattr(self, fate))
+        ]
+        reach = f"falls to 5% at a distance of {self.correlation_distance:.4g}"
+        solved = {
+            "iterations": self.iterations,
+            "bandwidth": self.bandwidth,
+            "neighbours": self.neighbors,
+            "residual": self.residual,
+            "truncation": self.truncation,
+            "jitter": self.jitter,
+        }
+        details = [
+            f"{name} {value:{'.1e' if isinstance(value, float) else ','}}"
+            for name, value in solved.items()
+            if value
+        ]
+        covariates = f" + {self.covariates} covariate{'s' * (self.covariates > 1)}" * bool(self.covariates)
+        lines = {
+            "sites": ", ".join([f"{self.sites:,} on {self.domain!r}", *left_out]),
+            "kernel": repr(self.kernel),
+            "correlation": reach if math.isfinite(self.correlation_distance) else "stays above 5% everywhere",
+            "noise std": f"{self.noise_std:.4g}",
+            "trend": f"{self.trend or 'none'}{covariates}",
+            "estimated": ", ".join(self.estimated) or "nothing",
+            "solver": ", ".join([self.solver, *details]),
+        }
+        return "\n".join(
+            f"{name:<12} {text}" for name, text in [*lines.items(), *(("caveat", c) for c in self.caveats)]
+        )
+
+
+def correlation_distance(covariance: Covariance, length: float) -> float:
+    """Return the distance at which the correlation first falls to 5%."""
+    reach = covariance.domain.reach
+    distances = np.concatenate([[0], np.geomspace(1e-6 * min(length, reach), min(100 * length, reach), 200)])
+    threshold = _FADED * covariance.along_ray(distances[:1])[0]
+    for _ in range(3):
+        faded = np.flatnonzero(covariance.along_ray(distances) <= threshold)
+        if not len(faded):
+            return math.inf
+        distances = np.linspace(distances[faded[0] - 1], distances[faded[0]], 100)
+    return float(distances[-1])

@@ -1,0 +1,75 @@
+"""Fisher scoring within bounds.
+
+Each measurement's density is a Gaussian with a mean and a std, so the slopes of those two give both the
+gradient and the information. That takes one more evaluation per parameter, and few iterations.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from besov.arrays import Floats
+from besov.fields.parameters import Region, Trial
+
+Evaluate = Callable[[Floats], Trial | None]
+
+_NUDGE = 1e-3
+_MOST_ITERATIONS = 50
+_LONGEST_STEP = 1.5
+_ADDITIVE_STEPS = -0.98, 30.0
+_BACKTRACKING = (1.0, 0.45, 0.15, 0.04)
+
+
+def minimise(evaluate: Evaluate, best: Trial, region: Region, negligible: float) -> Trial:
+    """Descend from `best` until a step would gain less than `negligible` nats."""
+    for _ in range(_MOST_ITERATIONS if len(best.x) else 0):
+        gradient, information = _slopes(evaluate, best, region)
+        least, most = region.low - best.x, region.high - best.x
+        least = np.where(
+            region.additive, np.expm1(least).clip(_ADDITIVE_STEPS[0]), least.clip(-_LONGEST_STEP)
+        )
+        most = np.where(
+            region.additive, np.expm1(most).clip(max=_ADDITIVE_STEPS[1]), most.clip(max=_LONGEST_STEP)
+        )
+        step = _bounded_step(gradient, information, least, most)
+        for share in _BACKTRACKING:
+            slope = share * gradient @ step
+            if -slope / 2 < negligible:
+                return best
+            trial = evaluate(best.x + np.log1p(share * step, where=region.additive, out=share * step))
+            if trial is not None and trial.innovations.cost < best.innovations.cost + 0.1 * slope:
+                best = trial
+                break
+        else:
+            return best
+    return best
+
+
+def _slopes(evaluate: Evaluate, trial: Trial, region: Region) -> tuple[Floats, Floats]:
+    """Return the gradient of the cost and its expected Hessian."""
+    x, _, here = trial
+    error_slopes, std_slopes = np.zeros((2, len(x), len(here.errors)))
+    gradient = np.zeros(len(x))
+    for index, unit in enumerate(np.eye(len(x))):
+        nudge = _NUDGE if x[index] + _NUDGE <= region.high[index] else -_NUDGE
+        if (nudged := evaluate(x + nudge * unit)) is not None:
+            there = nudged.innovations
+            error_slopes[index] = (there.errors - here.errors) / (nudge * here.stds)
+            std_slopes[index] = np.log(there.stds / here.stds) / nudge
+            gradient[index] = (there.trend_cost - here.trend_cost) / nudge
+    z, weights = here.errors / here.stds, here.weights
+    gradient += error_slopes @ (weights * z) + std_slopes @ (weights * (1 - z**2))
+    return gradient, (error_slopes * weights) @ error_slopes.T + 2 * (std_slopes * weights) @ std_slopes.T
+
+
+def _bounded_step(gradient: Floats, information: Floats, least: Floats, most: Floats) -> Floats:
+    """Minimise the quadratic model in a box, by trying every way of resting on the box's faces."""
+    count = len(gradient)
+    information = information + np.diag(1e-9 * information.diagonal() + 1e-12)
+    faces = np.indices((3,) * count).reshape(count, -1).T
+    free = faces == 0
+    systems = np.where(free[:, :, None], information, np.eye(count))
+    steps = np.linalg.solve(systems, np.choose(faces, [-gradient, least, most])[..., None])[..., 0].clip(
+        least, most
+    )
+    return steps[np.argmin(steps @ gradient + np.einsum("ij,jk,ik->i", steps, information, steps) / 2)]
