@@ -1,0 +1,135 @@
+"""The verbs and their options."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from besov import __version__
+from besov.cli import options
+from besov.cli.console import reporting, say
+from besov.cli.options import INPUT, MODEL, OUTPUT, option
+from besov.cli.request import Request
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"besov {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def besov(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version and exit.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Scattered measurements in, a field with honest error bars out."""
+
+
+@app.command(epilog="Example: besov fit stations.csv --value temp_c --grid 1 -o map.nc --plot map.png")
+def fit(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The measurements: CSV, plain or gzipped.")],
+    value: Annotated[str, option(INPUT, "COL", "The column to map.")],
+    coords: options.Coords = None,
+    domain: Annotated[
+        Literal["earth", "plane"] | None,
+        option(INPUT, "earth|plane", "Where the sites lie. By default the columns' names tell."),
+    ] = None,
+    where: Annotated[
+        list[str] | None, option(INPUT, "COL=VALUE", "Use only the rows with this value. Repeatable.")
+    ] = None,
+    error: Annotated[
+        str | None, option(INPUT, "COL", "The column of each value's known standard error.")
+    ] = None,
+    covariates: Annotated[
+        str | None, option(INPUT, "A,B", "Columns to add to the trend. The --at file needs them too.")
+    ] = None,
+    missing: options.Missing = None,
+    decimal: options.Decimal = None,
+    grid: options.Grid = None,
+    bounds: options.Bounds = None,
+    at: options.At = None,
+    output: options.Output = None,
+    plot: options.Plot = None,
+    save: Annotated[Path | None, option(OUTPUT, "MODEL", "Save the fitted field for besov predict.")] = None,
+    quiet: options.Quiet = False,
+    kernel: Annotated[
+        Literal["matern", "besov"] | None,
+        option(MODEL, "matern|besov", "The family of kernels. By default Matérn."),
+    ] = None,
+    nu: Annotated[float | None, option(MODEL, "NUMBER", "The Matérn kernel's smoothness.")] = None,
+    sigma: Annotated[float | None, option(MODEL, "NUMBER", "The Besov kernel's order.")] = None,
+    length: Annotated[
+        float | None,
+        option(MODEL, "NUMBER", "The kernel's length: km on the Earth, else the coordinates' unit."),
+    ] = None,
+    variance: Annotated[
+        float | None, option(MODEL, "NUMBER", "The field's variance about its trend.")
+    ] = None,
+    noise: Annotated[
+        float | None, option(MODEL, "NUMBER", "The standard deviation of the noise. 0 interpolates.")
+    ] = None,
+    trend: Annotated[
+        Literal["auto", "none", "constant", "linear"],
+        option(MODEL, "KIND", "auto (the default), none, constant or linear."),
+    ] = "auto",
+    solver: Annotated[str, option(MODEL, "NAME", "auto (the default), dense or neighbors.")] = "auto",
+    tolerance: Annotated[
+        float | None,
+        option(MODEL, "NUMBER", "The RMS error allowed in the mean, over the values' standard deviation."),
+    ] = None,
+) -> None:
+    """Fit a field to a table of measurements, and map it or predict at other sites."""
+    request = Request(grid, options.split_bounds(bounds), at, output, plot, save)
+    request.check(file)
+    coordinates = options.split_names(coords, "--coords")
+    covariate_names = options.split_names(covariates, "--covariates")
+    conditions = [options.split_condition(text) for text in where or ()]
+    with reporting(quiet):
+        from besov.cli import jobs
+        from besov.fields import Labels
+        from besov.io import Notation, read_measurements
+
+        chosen = jobs.choose_kernel(kernel, nu=nu, sigma=sigma, length=length, variance=variance)
+        model = jobs.Model(chosen, noise, None if trend == "none" else trend, solver, tolerance)
+        notation = Notation(tuple(missing or ()), options.DECIMAL_MARKS[decimal])
+        wanted = Labels(value=value, coordinates=coordinates, covariates=covariate_names, error=error)
+        data = read_measurements(file, wanted, notation, domain=domain, where=conditions)
+        summary = jobs.fit_file(file, data, notation, model, request)
+    if not quiet:
+        say(summary)
+
+
+@app.command(epilog="Example: besov predict model.besov --at sites.csv -o out.csv")
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A field saved by besov fit --save.")],
+    coords: options.Coords = None,
+    missing: options.Missing = None,
+    decimal: options.Decimal = None,
+    grid: options.Grid = None,
+    bounds: options.Bounds = None,
+    at: options.At = None,
+    output: options.Output = None,
+    plot: options.Plot = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Map a saved field or predict at other sites, without fitting again."""
+    request = Request(grid, options.split_bounds(bounds), at, output, plot)
+    request.check(model)
+    coordinates = options.split_names(coords, "--coords")
+    with reporting(quiet):
+        from besov.cli import jobs
+        from besov.io import Notation
+
+        notation = Notation(tuple(missing or ()), options.DECIMAL_MARKS[decimal])
+        summary = jobs.predict_saved(model, coordinates, notation, request)
+    if not quiet:
+        say(summary)

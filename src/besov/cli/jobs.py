@@ -1,0 +1,143 @@
+"""What the verbs do. All that can be checked is checked before the fit, so that a typo loses no work."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+
+from besov import io
+from besov.arrays import Floats
+from besov.cli.request import Request
+from besov.domains import Domain
+from besov.errors import InputError
+from besov.fields import Field, Labels, fit, load
+from besov.fields.grids import grid_lines
+from besov.kernels import Besov, Kernel, Matern
+from besov.progress import announce
+
+_KERNELS: dict[str, type[Kernel]] = {"matern": Matern, "besov": Besov}
+
+
+@dataclass(frozen=True)
+class Model:
+    """The arguments of `fit` that do not come from the file."""
+
+    kernel: Kernel
+    noise_std: float | None
+    trend: str | None
+    solver: str
+    tolerance: float | None
+
+
+def choose_kernel(name: str | None, **parameters: float | None) -> Kernel:
+    """Return the kernel with the parameters that were given. `sigma` alone is enough to mean Besov."""
+    given = {parameter: value for parameter, value in parameters.items() if value is not None}
+    name = name or ("besov" if "sigma" in given and "nu" not in given else "matern")
+    for parameter in given.keys() - {field.name for field in fields(_KERNELS[name])}:
+        raise InputError(f"The {name} kernel has no --{parameter}. --nu is for matern and --sigma for besov.")
+    return _KERNELS[name](**given)
+
+
+def fit_file(path: Path, data: io.Measurements, notation: io.Notation, model: Model, request: Request) -> str:
+    """Fit, write what is requested, and return the summary."""
+    targets = _prepare(request, data.domain, data.points[~np.isnan(data.values)], data.labels, notation)
+    covariates = None
+    if data.covariates:
+        import pandas as pd
+
+        # A table carries the columns' names into the library's messages.
+        covariates = pd.DataFrame(data.covariates)
+    announce("Fitting")
+    with io.naming_lines(path, data.lines):
+        field = fit(
+            data.domain,
+            data.points,
+            data.values,
+            error_std=data.error_std,
+            covariates=covariates,
+            **vars(model),
+        )
+    return _deliver(request, field.labelled(data.labels), targets)
+
+
+def predict_saved(path: Path, coordinates: Sequence[str], notation: io.Notation, request: Request) -> str:
+    """Load a field, write what is requested, and return the summary."""
+    announce(f"Reading {path.name}")
+    field = load(path)
+    if request.written and len(field.labels.covariates) != field.report.covariates:
+        raise InputError(
+            f"{path} was fitted to covariates without names, so no column can supply them. "
+            "Fit it with a DataFrame of covariates, or predict from Python."
+        )
+    targets = _prepare(request, field.domain, field.points, field.labels, notation, coordinates)
+    return _deliver(request, field, targets)
+
+
+def _prepare(
+    request: Request,
+    domain: Domain,
+    sites: Floats,
+    labels: Labels,
+    notation: io.Notation,
+    coordinates: Sequence[str] = (),
+) -> io.Targets | None:
+    """Refuse outputs that this field could not give, and read the targets."""
+    if request.output is not None:
+        io.output_format(request.output)
+    if request.plot is not None:
+        from besov.plot import check_drawable
+
+        check_drawable(domain)
+    if request.needs_grid:
+        if labels.covariates:
+            raise InputError(
+                "A grid or a --plot has no values for the covariates. Predict --at a file that has them."
+            )
+        grid_lines(domain, sites, request.spacing, request.bounds)
+    if request.at is None:
+        return None
+    return io.read_targets(request.at, domain, labels, notation, coordinates)
+
+
+def _deliver(request: Request, field: Field, targets: io.Targets | None) -> str:
+    if request.save is not None:
+        field.save(request.save)
+    if request.output is not None and targets is not None:
+        io.write_points(request.output, targets.table, targets.numbers, _predictions(field, targets))
+    if request.needs_grid:
+        announce("Predicting")
+        grid = field.grid(request.spacing, bounds=request.bounds)
+        if request.output is not None and targets is None:
+            io.write_grid(request.output, grid)
+        if request.plot is not None:
+            from besov.plot import save_picture
+
+            announce(f"Drawing {request.plot.name}")
+            save_picture(request.plot, field, grid)
+    return _summary(field, request)
+
+
+def _predictions(field: Field, targets: io.Targets) -> dict[str, Floats]:
+    announce("Predicting")
+    mean = field.mean(targets.points, covariates=targets.covariates)
+    std = field.std(targets.points, covariates=targets.covariates)
+    std_obs = field.measurement_std(std)
+    if targets.error_std is not None:
+        known = ~np.isnan(targets.error_std)
+        std_obs[known] = field.measurement_std(std[known], targets.error_std[known])
+    return dict(zip(io.RESULTS, (mean, std, std_obs), strict=True))
+
+
+def _summary(field: Field, request: Request) -> str:
+    labels = field.labels
+    lines = [str(field.report)]
+    if labels.value:
+        lines.insert(
+            0,
+            f"{'field':<12} {labels.value} over {', '.join(labels.coordinates or field.domain.axes)}"
+            + ", with distances in km" * (field.domain == io.EARTH),
+        )
+    if request.written:
+        lines.append(f"{'wrote':<12} {', '.join(map(str, request.written.values()))}")
+    return "\n".join(lines)

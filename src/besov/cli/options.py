@@ -1,0 +1,69 @@
+"""The options that several verbs share, and the parsing of those that hold lists."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from besov.errors import InputError
+
+INPUT, OUTPUT, MODEL = "Input", "Output", "Model (parameters left out are estimated)"
+
+
+def option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+Coords = Annotated[
+    str | None, option(INPUT, "A,B", "The coordinate columns, if they are not lon, lat or x, y.")
+]
+Missing = Annotated[
+    list[str] | None, option(INPUT, "VALUE", "What stands for no value, such as -9999. Repeatable.")
+]
+Decimal = Annotated[
+    Literal["point", "comma"] | None,
+    option(INPUT, "point|comma", "The decimal mark, where a number like 1,234 leaves it open."),
+]
+Grid = Annotated[
+    float | None, option(OUTPUT, "SPACING", "Grid spacing: degrees on the Earth, else the coordinates' unit.")
+]
+Bounds = Annotated[
+    str | None, option(OUTPUT, "W,E,S,N", "The grid's extent. By default it covers the sites.")
+]
+At = Annotated[
+    Path | None, option(OUTPUT, "FILE", "Predict at the rows of this CSV file instead of on a grid.")
+]
+Output = Annotated[
+    Path | None, option(OUTPUT, "OUT", "Write the predictions: .nc, .csv or .csv.gz.", "--output", "-o")
+]
+Plot = Annotated[Path | None, option(OUTPUT, "PNG", "Draw the mean and the standard deviation.")]
+Quiet = Annotated[bool, option(OUTPUT, None, "Print only warnings and errors.", "--quiet", "-q")]
+
+DECIMAL_MARKS = {"point": ".", "comma": ",", None: None}
+
+
+def split_names(text: str | None, flag: str) -> tuple[str, ...]:
+    names = () if text is None else tuple(name.strip() for name in text.split(","))
+    if not all(names):
+        raise InputError(f"{flag} takes column names separated by commas, not {text!r}.")
+    return names
+
+
+def split_condition(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (equals and name.strip()):
+        raise InputError(f"--where takes COLUMN=VALUE, such as date=2011-07-01, not {text!r}.")
+    return name, value
+
+
+def split_bounds(text: str | None) -> list[tuple[float, float]] | None:
+    """Return the (low, high) of each coordinate."""
+    if text is None:
+        return None
+    try:
+        numbers = [float(number) for number in text.split(",")]
+        return list(zip(numbers[::2], numbers[1::2], strict=True))
+    except ValueError:
+        raise InputError(
+            f"--bounds takes a low and a high number for each coordinate, such as -10,30,35,60, not {text!r}."
+        ) from None

@@ -1,0 +1,112 @@
+"""A file of measurements, as the arrays that `fit` takes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from besov.arrays import Floats, Indices
+from besov.domains import Domain
+from besov.errors import InputError
+from besov.fields import Labels
+from besov.io.columns import read_points, read_quantity
+from besov.io.coordinates import choose_coordinates
+from besov.io.delimited import open_table
+from besov.io.numbers import Notation, to_number
+from besov.io.table import Table, listing, quote
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """One entry per chosen row of the file. Rows without a value are kept, as NaN."""
+
+    domain: Domain
+    points: Floats
+    values: Floats
+    error_std: Floats | None
+    covariates: dict[str, Floats]
+    labels: Labels
+    lines: Indices
+
+
+def read_measurements(
+    path: Path,
+    wanted: Labels,
+    notation: Notation,
+    *,
+    domain: str | None = None,
+    where: Sequence[tuple[str, str]] = (),
+) -> Measurements:
+    """Read the `wanted` columns, from the rows that meet every (column, value) in `where`.
+
+    Coordinates that are not named are recognised, and `domain` may be "earth" or "plane".
+    """
+    assert wanted.value is not None
+    with open_table(path) as file:
+        header = file.header
+        value = header.find(wanted.value)
+        error = None if wanted.error is None else header.find(wanted.error)
+        covariates = [header.find(name) for name in wanted.covariates]
+        measured = [value] if error is None else [value, error]
+        space, coordinates = choose_coordinates(header, wanted.coordinates, domain, measured, covariates)
+        if value in (*measured[1:], *covariates, *coordinates):
+            raise InputError(
+                f"Column {quote(header.names[value])} is the --value, so it cannot also be "
+                "an error, a covariate or a coordinate."
+            )
+        if len(set(covariates)) < len(covariates):
+            raise InputError(f"--covariates names a column twice: {listing(wanted.covariates)}.")
+        conditions = [(header.find(name), text) for name, text in where]
+        table = file.read({*measured, *covariates, *coordinates, *(column for column, _ in conditions)})
+    if not len(table.lines):
+        raise InputError(f"{path} has a header but no rows.")
+    for column, text in conditions:
+        table = _rows_where(table, column, text)
+    values = read_quantity(table, value, notation, needed=None)
+    present = ~np.isnan(values)
+    names = header.names
+    if not present.any():
+        raise InputError(
+            f"{path} has no values in column {quote(names[value])}{' of the chosen rows' * bool(where)}."
+        )
+    return Measurements(
+        domain=space,
+        points=read_points(table, coordinates, space, notation, needed=present),
+        values=values,
+        error_std=None
+        if error is None
+        else read_quantity(table, error, notation, needed=present, signed=False),
+        covariates={
+            names[column]: read_quantity(table, column, notation, needed=present) for column in covariates
+        },
+        labels=Labels(
+            value=names[value],
+            coordinates=tuple(names[column] for column in coordinates),
+            covariates=tuple(names[column] for column in covariates),
+            error=None if error is None else names[error],
+        ),
+        lines=table.lines,
+    )
+
+
+def _rows_where(table: Table, column: int, wanted: str) -> Table:
+    """Keep the rows whose cell is the same text, or the same number however it is written."""
+    header, cells = table.header, table.columns[column].tolist()
+    spellings = list(dict.fromkeys(cells))
+    number = _quantity(wanted)
+    matches = {cell for cell in spellings if cell.strip() == wanted.strip() or _quantity(cell) == number}
+    if not matches:
+        raise InputError(
+            f"No row of {header.path} has {quote(wanted)} in column {quote(header.names[column])}. "
+            f"The rows to choose from have {listing(spellings)}."
+        )
+    return table.select(np.fromiter(map(matches.__contains__, cells), bool, len(cells)))
+
+
+def _quantity(text: str) -> float:
+    """Return the number in a cell, or NaN where that would confuse two identifiers, as it would 007 and 7."""
+    digits = text.strip().lstrip("+-")
+    is_code = (digits.startswith("0") and digits[1:2].isdigit()) or (digits.isdigit() and len(digits) > 15)
+    return math.nan if is_code or "_" in digits else to_number(text)

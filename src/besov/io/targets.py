@@ -1,0 +1,59 @@
+"""A file of places at which a field is wanted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from besov.arrays import Floats
+from besov.domains import Domain
+from besov.errors import InputError
+from besov.fields import Labels
+from besov.io.columns import read_points, read_quantity
+from besov.io.coordinates import match_coordinates
+from besov.io.delimited import open_table
+from besov.io.numbers import Notation
+from besov.io.table import Table, quote
+
+RESULTS = ("mean", "std", "std_obs")
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The whole file as text, and what a field needs of it. `numbers` holds each converted column."""
+
+    table: Table
+    numbers: dict[int, Floats]
+    points: Floats
+    covariates: Floats | None
+    error_std: Floats | None
+
+
+def read_targets(
+    path: Path, domain: Domain, labels: Labels, notation: Notation, coordinates: Sequence[str] = ()
+) -> Targets:
+    """Read the targets of a field fitted to the columns in `labels`. Its error column is optional."""
+    with open_table(path) as file:
+        header = file.header
+        for name in RESULTS:
+            if name in header.names:
+                raise InputError(
+                    f"{path} already has a column {quote(name)}, which the output adds. Rename it."
+                )
+        axes = match_coordinates(header, domain, labels.coordinates, coordinates)
+        covariates = [header.find(name) for name in labels.covariates]
+        error = None if labels.error is None else header.lookup(labels.error)
+        table = file.read(range(len(header.names)))
+    points = read_points(table, axes, domain, notation, needed=None)
+    every_row = np.ones(len(points), bool)
+    numbers = {column: read_quantity(table, column, notation, needed=every_row) for column in covariates}
+    if error is not None:
+        numbers[error] = read_quantity(table, error, notation, needed=None, signed=False)
+    return Targets(
+        table=table,
+        numbers=numbers | dict(zip(axes, points.T, strict=True)),
+        points=points,
+        covariates=np.column_stack([numbers[column] for column in covariates]) if covariates else None,
+        error_std=None if error is None else numbers[error],
+    )

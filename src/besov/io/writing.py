@@ -1,0 +1,131 @@
+"""Grids and tables out, as NetCDF or CSV by the file's suffix."""
+
+import gzip
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from besov.archive import replacing
+from besov.arrays import Floats, slices
+from besov.errors import InputError
+from besov.io.table import Table
+from besov.progress import announce
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_SUFFIXES = (".nc", ".csv", ".csv.gz")
+_ROWS_AT_ONCE = 20_000
+_ROW_DIMENSION = "row"
+
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+# A spreadsheet runs a cell that starts like this, unless it is a number or only a dash.
+_FORMULA = r"\s*(?:[=@]|[+-](?![\d.,]*(?:[eE][+-]?\d+)?\s*(?:\0|\Z)))"
+_IS_FORMULA = re.compile(_FORMULA)
+_HAS_FORMULA = re.compile(r"\0" + _FORMULA)
+
+
+def output_format(path: Path) -> str:
+    """Return the suffix that decides how a file is written."""
+    for suffix in _SUFFIXES:
+        if path.name.lower().endswith(suffix):
+            return suffix
+    raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(_SUFFIXES)}.")
+
+
+def write_grid(path: Path, grid: "xr.Dataset") -> None:
+    """Write a grid. As CSV it has one row per node: the coordinates, then each variable."""
+    announce(f"Writing {path.name}")
+    if output_format(path) == ".nc":
+        return _write_netcdf(path, grid)
+    axes = grid["mean"].dims
+    # Nodes are multiples of the spacing, and 15 digits print 3 × 0.1 as 0.3.
+    ticks = [np.array([f"{tick:.15g}" for tick in grid[axis].to_numpy()], object) for axis in axes]
+    variables = [variable.to_numpy().ravel() for variable in grid.data_vars.values()]
+
+    def batch(rows: slice) -> list[list[str]]:
+        nodes = np.unravel_index(np.arange(rows.start, rows.stop), grid["mean"].shape)
+        places = [tick[node].tolist() for tick, node in zip(ticks, nodes, strict=True)]
+        return [*places[::-1], *(_number_cells(variable[rows]) for variable in variables)]
+
+    names = [str(name) for name in (*axes[::-1], *grid.data_vars)]
+    return _write_csv(path, names, map(batch, slices(len(variables[0]), _ROWS_AT_ONCE)), len(variables[0]))
+
+
+def write_points(
+    path: Path, table: Table, numbers: Mapping[int, Floats], results: Mapping[str, Floats]
+) -> None:
+    """Write a table's columns as text, then `results`. NetCDF takes `numbers` in place of their text."""
+    announce(f"Writing {path.name}")
+    if output_format(path) == ".nc":
+        return _write_netcdf(path, _point_dataset(table, numbers, results))
+    batches = (
+        [_text_cells(cells[rows].tolist()) for cells in table.columns.values()]
+        + [_number_cells(result[rows]) for result in results.values()]
+        for rows in slices(len(table.lines), _ROWS_AT_ONCE)
+    )
+    return _write_csv(path, [*table.header.names, *results], batches, len(table.lines))
+
+
+def _number_cells(numbers: Floats) -> list[str]:
+    cells = list(map(repr, numbers.tolist()))
+    for row in np.flatnonzero(np.isnan(numbers)):
+        cells[row] = ""
+    return cells
+
+
+def _text_cells(cells: list[str]) -> list[str]:
+    # One search of the whole column spares nearly every column the work per cell.
+    joined = "\0" + "\0".join(cells)
+    if _HAS_FORMULA.search(joined):
+        cells = [f"'{cell}" if _IS_FORMULA.match(cell) else cell for cell in cells]
+    if _NEEDS_QUOTES.search(joined):
+        cells = [
+            '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell for cell in cells
+        ]
+    return cells
+
+
+def _write_csv(path: Path, names: list[str], batches: Iterable[Sequence[list[str]]], count: int) -> None:
+    zipped = output_format(path) == ".csv.gz"
+    with (
+        replacing(path) as scratch,
+        # Digits hardly compress, so higher levels cost several times as long for a few per cent.
+        gzip.GzipFile(scratch, "wb", compresslevel=1, mtime=0) if zipped else scratch.open("wb") as file,
+    ):
+        file.write((",".join(_text_cells(names)) + "\n").encode())
+        for done, columns in enumerate(batches, 1):
+            file.write(("\n".join(map(",".join, zip(*columns, strict=True))) + "\n").encode())
+            announce(f"Writing {path.name}", done / math.ceil(count / _ROWS_AT_ONCE))
+
+
+def _point_dataset(
+    table: Table, numbers: Mapping[int, Floats], results: Mapping[str, Floats]
+) -> "xr.Dataset":
+    import xarray as xr
+
+    dataset = xr.Dataset()
+    for column, cells in table.columns.items():
+        title = table.header.names[column]
+        # NetCDF names are unique, at most 256 bytes long, and free of slashes and leading punctuation.
+        name = re.sub(r"^\W|[/\x00-\x1f\x7f]", "_", title)[:60].strip() or "unnamed"
+        while name in dataset or name in results or name == _ROW_DIMENSION:
+            name += "_"
+        data = numbers[column] if column in numbers else cells.astype(object)
+        dataset[name] = (_ROW_DIMENSION, data, {"long_name": title})
+    return dataset.assign({name: (_ROW_DIMENSION, result) for name, result in results.items()})
+
+
+def _write_netcdf(path: Path, dataset: "xr.Dataset") -> None:
+    with replacing(path) as scratch:
+        # The CF conventions allow no fill value on a coordinate.
+        encoding = {name: {"_FillValue": None} for name in dataset.coords}
+        try:
+            dataset.to_netcdf(scratch, engine="netcdf4", encoding=encoding)
+        except RuntimeError as error:
+            # netCDF4 reports a full disk in this way.
+            raise OSError(None, str(error), str(path)) from None
