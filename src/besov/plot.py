@@ -34,7 +34,8 @@ _STYLE = {
 _COLOURS = {"mean": "Spectral_r", "std": "YlGnBu"}
 # Inches round each map. A layout engine would nearly double the time it takes to draw.
 _LEFT, _RIGHT, _BELOW, _ABOVE = 0.95, 1.1, 0.5, 0.5
-_BAR_WIDTH = 0.14
+_BAR_GAP, _BAR_WIDTH = 0.15, 0.14
+_STACKED_BELOW = 0.56
 _MOST_NODES_A_SIDE = 800
 _MOST_SITES_SHOWN = 12_000
 _MOST_SITES_ON_THE_MEAN = 1000
@@ -63,8 +64,6 @@ class _Chart:
     """A flat map: how a grid's cells and the sites are laid out on a pair of axes."""
 
     projection: str | None = None
-    # Inches between the map and its colour bar.
-    gap = 0.15
 
     def __init__(self, x: Floats, y: Floats, names: tuple[str, ...]) -> None:
         self.x, self.y, self.names = _edges(x, y), _edges(y, x), names
@@ -73,6 +72,11 @@ class _Chart:
     def shape(self) -> float:
         """Height over width, held within what can be read."""
         return float(np.clip(np.ptp(self.y) / np.ptp(self.x), 0.2, 2.5))
+
+    @property
+    def columns(self) -> int:
+        """How many labels fit below the map."""
+        return 6 if self.shape < _STACKED_BELOW else min(5, round(5 / self.shape))
 
     def place(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         return x, y
@@ -83,6 +87,7 @@ class _Chart:
     def frame(self, axes: Axes) -> None:
         axes.set(xlim=self.x[[0, -1]], ylim=self.y[[0, -1]], xlabel=self.names[0], ylabel=self.names[1])
         axes.locator_params(nbins=5)
+        axes.locator_params("x", nbins=self.columns)
 
 
 class _Region(_Chart):
@@ -103,8 +108,8 @@ class _Region(_Chart):
     def frame(self, axes: Axes) -> None:
         super().frame(axes)
         axes.set(xlabel="", ylabel="")
-        for axis, sides in ((axes.xaxis, "WE"), (axes.yaxis, "SN")):
-            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 5, 6, 10]))
+        for axis, sides, count in ((axes.xaxis, "WE", self.columns), (axes.yaxis, "SN", 5)):
+            axis.set_major_locator(MaxNLocator(count + 1, steps=[1, 2, 3, 5, 6, 10]))
             axis.set_major_formatter(FuncFormatter(lambda angle, _, sides=sides: _degrees(angle, sides)))
 
 
@@ -139,7 +144,6 @@ class _Cap(_Region):
     """The view from above a pole."""
 
     projection = "polar"
-    gap = 0.5
 
     @property
     def shape(self) -> float:
@@ -160,10 +164,10 @@ class _Cap(_Region):
         axes.set(
             theta_offset=math.radians(-90 if self.north else 90), theta_direction=1 if self.north else -1
         )
-        axes.set_ylim(0, rim)
-        meridians = range(0, 360, 60)
+        axes.set(ylim=(0, rim), rlabel_position=20)
+        meridians = range(45, 360, 90)
         axes.set_xticks(np.radians(meridians), [_degrees(angle, "WE") for angle in meridians])
-        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], prune="lower"))
+        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], prune="both"))
         axes.yaxis.set_major_formatter(lambda away, _: _degrees(90 - away, "SN" if self.north else "NS"))
         axes.grid(color=_INK, alpha=0.25, linewidth=0.4)
 
@@ -189,30 +193,31 @@ def _maps(field: Field, grid: "xr.Dataset") -> Figure:
     chart = _choose_chart(field, grid[dims[1]].to_numpy(), grid[dims[0]].to_numpy())
     figure = Figure()
     shown = _shown_sites(field)
-    sites = chart.place(*field.points[shown].T)
+    sites, few = chart.place(*field.points[shown].T), len(shown) <= _MOST_SITES_ON_THE_MEAN
     area = float(np.clip(8000 / len(shown) ** 1.05, 0.7, 14))
     for (axes, bar), name, title in zip(_panels(figure, chart), _COLOURS, _titles(field), strict=True):
         values = grid[name].to_numpy()
         low, high, extend = _colour_range(values)
         mesh = axes.pcolormesh(*chart.cells(values), cmap=_COLOURS[name], vmin=low, vmax=high, zorder=0)
         if name == "std":
-            axes.scatter(*sites, s=area / 2, color=_INK, linewidths=0, alpha=0.8)
-        elif len(shown) <= _MOST_SITES_ON_THE_MEAN:
+            axes.scatter(*sites, s=area / 2, color=_INK, linewidths=0, alpha=0.8 if few else 0.55)
+        elif few:
             measured = mesh.to_rgba(field.values[shown])
             axes.scatter(*sites, s=area, c=measured, edgecolors=_INK, linewidths=0.35)
         chart.frame(axes)
-        axes.set_title(title, y=1, pad=18 if isinstance(chart, _Cap) else 8)
+        axes.set_title(title, y=1, pad=8)
         figure.colorbar(mesh, cax=bar, extend=extend)
+        bar.yaxis.get_offset_text().set_horizontalalignment("left")
     return figure
 
 
 def _panels(figure: Figure, chart: _Chart) -> list[tuple[Axes, Axes]]:
     """Size the figure, and return the axes of two maps and of their colour bars. Wide maps are stacked."""
-    stacked = chart.shape < 0.56
+    stacked = chart.shape < _STACKED_BELOW
     width = 7.2 if stacked else min(4.8, 5.5 / chart.shape)
     height = width * chart.shape
     # A title may be wider than a narrow map.
-    cell = np.array([_LEFT + max(width + chart.gap + _RIGHT, 4), _BELOW + height + _ABOVE])
+    cell = np.array([_LEFT + max(width + _BAR_GAP + _RIGHT, 4), _BELOW + height + _ABOVE])
     size = cell * ((1, 2) if stacked else (2, 1))
     figure.set_size_inches(*size)
 
@@ -223,7 +228,7 @@ def _panels(figure: Figure, chart: _Chart) -> list[tuple[Axes, Axes]]:
     return [
         (
             add(corner, _LEFT, _BELOW, width, height, projection=chart.projection),
-            add(corner, _LEFT + width + chart.gap, _BELOW + 0.05 * height, _BAR_WIDTH, 0.9 * height),
+            add(corner, _LEFT + width + _BAR_GAP, _BELOW + 0.05 * height, _BAR_WIDTH, 0.9 * height),
         )
         for corner in cell * np.array([(0, 1), (0, 0)] if stacked else [(0, 0), (1, 0)])
     ]

@@ -81,7 +81,9 @@ def fit(
         Literal["auto", "none", "constant", "linear"],
         option(MODEL, "KIND", "auto (the default), none, constant or linear."),
     ] = "auto",
-    solver: Annotated[str, option(MODEL, "NAME", "auto (the default), dense or neighbors.")] = "auto",
+    solver: Annotated[
+        str, option(MODEL, "NAME", "auto (the default), dense, neighbors or iterative.")
+    ] = "auto",
     tolerance: Annotated[
         float | None,
         option(MODEL, "NUMBER", "The RMS error allowed in the mean, over the values' standard deviation."),

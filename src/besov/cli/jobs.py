@@ -94,7 +94,13 @@ def _prepare(
             raise InputError(
                 "A grid or a --plot has no values for the covariates. Predict --at a file that has them."
             )
-        grid_lines(domain, sites, request.spacing, request.bounds)
+        try:
+            grid_lines(domain, sites, request.spacing, request.bounds)
+        except InputError as error:
+            if not error.rows:
+                raise
+            order = ", then ".join(f"the low and the high {axis}" for axis in domain.axes)
+            raise InputError(f"--bounds is outside the domain. Give {order}.") from None
     if request.at is None:
         return None
     return io.read_targets(request.at, domain, labels, notation, coordinates)

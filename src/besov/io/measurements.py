@@ -17,6 +17,9 @@ from besov.io.delimited import open_table
 from besov.io.numbers import Notation, to_number
 from besov.io.table import Table, listing, quote
 
+# Fewer rows than this can add up by chance.
+_FEWEST_SUMMED = 4
+
 
 @dataclass(frozen=True)
 class Measurements:
@@ -71,9 +74,11 @@ def read_measurements(
         raise InputError(
             f"{path} has no values in column {quote(names[value])}{' of the chosen rows' * bool(where)}."
         )
+    points = read_points(table, coordinates, space, notation, needed=present)
+    _refuse_totals(table, value, np.column_stack([values, points]))
     return Measurements(
         domain=space,
-        points=read_points(table, coordinates, space, notation, needed=present),
+        points=points,
         values=values,
         error_std=None
         if error is None
@@ -89,6 +94,13 @@ def read_measurements(
         ),
         lines=table.lines,
     )
+
+
+def _refuse_totals(table: Table, value: int, numbers: Floats) -> None:
+    """Refuse a spreadsheet's last row of sums, which on the plane would pass for a site."""
+    sums = np.nansum(numbers[:-1], axis=0)
+    if len(numbers) > _FEWEST_SUMMED and sums.all() and np.allclose(numbers[-1], sums, rtol=1e-5, atol=0):
+        raise table.fault(value, [len(numbers) - 1], "is the sum of the column. Remove the row of totals.")
 
 
 def _rows_where(table: Table, column: int, wanted: str) -> Table:

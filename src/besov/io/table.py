@@ -55,6 +55,8 @@ class Header:
             )
         else:
             seen = f"Its header, line {self.line}, has {listing(self.names)}. {remedy}"
+            if "" in self.names[1:]:
+                seen = f"{seen.strip()} If that is a title above the columns' names, remove it."
         return InputError(f"{self.path} has no {what}. {seen}".strip())
 
 
