@@ -82,7 +82,7 @@ def fit(
         option(MODEL, "KIND", "auto (the default), none, constant or linear."),
     ] = "auto",
     solver: Annotated[
-        str, option(MODEL, "NAME", "auto (the default), dense, neighbors or iterative.")
+        str, option(MODEL, "NAME", "auto (the default), or one such as dense or neighbors.")
     ] = "auto",
     tolerance: Annotated[
         float | None,
