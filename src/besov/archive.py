@@ -22,6 +22,10 @@ _HEADER = "header.json"
 PathLike = str | os.PathLike[str]
 
 
+class _Newer(Exception):
+    """The file is sound, but of a later format."""
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` only if the block succeeds."""
@@ -61,15 +65,15 @@ def reading(path: PathLike) -> Iterator[tuple[dict[str, Any], dict[str, NDArray[
             header = json.loads(file.read(_HEADER))
             if header["format"] != FORMAT:
                 raise ValueError(f"its format is {header['format']!r}")
-            newer = header["version"] > VERSION
-            if not newer:
-                names = [name for name in file.namelist() if name.endswith(".npy")]
-                yield header, {name[:-4]: np.lib.format.read_array(file.open(name)) for name in names}
+            if header["version"] > VERSION:
+                raise _Newer(header["version"])
+            names = [name for name in file.namelist() if name.endswith(".npy")]
+            yield header, {name[:-4]: np.lib.format.read_array(file.open(name)) for name in names}
+    except _Newer as version:
+        raise InputError(
+            f"{path} has format version {version}; this besov reads up to {VERSION}. Upgrade besov."
+        ) from None
     except (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
         raise InputError(
             f"{path} is not a besov model, or it is cut off or damaged ({error}). Save the model again."
         ) from None
-    if newer:
-        raise InputError(
-            f"{path} has format version {header['version']}; this besov reads up to {VERSION}. Upgrade besov."
-        )

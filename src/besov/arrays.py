@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from besov.errors import InputError
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
+Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.signedinteger[Any]]
 
 
 def as_floats(data: ArrayLike, name: str) -> Floats:

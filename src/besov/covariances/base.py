@@ -1,5 +1,6 @@
 """The narrow waist between kernels and solvers."""
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import ArrayLike
 from besov.arrays import Floats
 from besov.domains import Domain
 from besov.limits import require_memory
+
+_FADED = 0.05
 
 
 class Covariance(ABC):
@@ -26,7 +29,7 @@ class Covariance(ABC):
 
     @abstractmethod
     def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
-        """Return the matrix for two sets of positions. With `upper`, entries below the diagonal are arbitrary."""
+        """Return the matrix for two sets of positions. With `upper`, its lower triangle is arbitrary."""
 
     @abstractmethod
     def diagonal(self, x: Floats) -> Floats:
@@ -35,3 +38,20 @@ class Covariance(ABC):
     def along_ray(self, distances: Floats) -> Floats:
         """Return the covariance between points that lie the given distances apart."""
         return self.between(self.domain.ray(np.zeros(1)), self.domain.ray(distances))[0]
+
+    def correlation_distance(self) -> float:
+        """Return the distance at which the correlation first falls to 5%, or inf if it never does."""
+        longest = min(self.domain.reach, 1e100)
+        distances = np.append(0, np.geomspace(1e-100, longest, 2000))
+        threshold = _FADED * self.along_ray(distances[:1])[0]
+        for _ in range(4):
+            faded = np.flatnonzero(self.along_ray(distances) <= threshold)
+            if not len(faded):
+                return math.inf
+            distances = np.linspace(distances[faded[0] - 1], distances[faded[0]], 100)
+        return float(distances[-1])
+
+    def variation(self, lag: float) -> float:
+        """Return about half the variance of the difference between points `lag` apart; never zero."""
+        at_zero, at_lag = self.along_ray(np.array([0, min(lag, self.domain.reach / 2)]))
+        return float(max(at_zero - at_lag, 1e-12 * at_zero))

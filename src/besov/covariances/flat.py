@@ -14,7 +14,7 @@ _OCTAVES = range(-128, 30)
 
 @lru_cache(maxsize=8)
 def flat_table(spectrum: Spectrum, dimension: int) -> tuple[RadialTable, float]:
-    """Return the correlation at unit length, and the log of the variance (2π)^−d ∫ k that it was divided by."""
+    """Return the correlation at unit length, and the log of the variance (2π)^−d ∫ k behind it."""
     u = hankel.frequencies(spectrum.detail)
     log_masses = spectrum.log_shape(u) + dimension * np.log(u)
     masses = np.exp(log_masses - log_masses.max())

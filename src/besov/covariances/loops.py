@@ -11,7 +11,7 @@ look_up = inlined(tables.look_up)
 
 
 @compiled
-def fill(table: RadialTable, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int) -> None:
+def fill(table: RadialTable, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int | np.int64) -> None:
     """Write the covariances between the rows of `x` and the columns of `y_by_axis` into `matrix`.
 
     Row i starts at column `diagonal` + i, which fills an upper triangle; a negative `diagonal` fills it all.

@@ -22,7 +22,7 @@ _PANEL_CELLS = 32
 
 
 class RadialTable(NamedTuple):
-    """Polynomial pieces in s = scale · distance². The first piece is the value at 0, the last the value beyond."""
+    """Polynomial pieces in s = scale · distance². The first is the value at 0, the last the value beyond."""
 
     pieces: Floats  # the cells' coefficients, flattened, lowest power first
     first_cell: int

@@ -45,7 +45,8 @@ class Domain(ABC):
         if array.ndim != 2 or array.shape[1] != width:
             remedy = "Transpose it." if array.ndim == 2 and len(array) == width else "Give one row per point."
             raise InputError(
-                f"{name} has shape {array.shape}, but {self!r} needs (n, {width}): {', '.join(self.axes)}. {remedy}"
+                f"{name} has shape {array.shape}, but {self!r} needs (n, {width}): "
+                f"{', '.join(self.axes)}. {remedy}"
             )
         return array
 

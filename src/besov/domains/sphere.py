@@ -48,7 +48,8 @@ class Sphere(Domain):
         plane = "If they are metres or other projected coordinates, use the plane, Euclidean(2)."
         require(
             (array >= -_LARGEST_LONGITUDE) & (array <= _LARGEST_LONGITUDE),
-            f"The coordinates in {{rows}} of {name} are too large for degrees of longitude and latitude. {plane}",
+            f"The coordinates in {{rows}} of {name} are too large for degrees of longitude and latitude. "
+            + plane,
         )
         require(
             (array[:, 1] >= -90) & (array[:, 1] <= 90),

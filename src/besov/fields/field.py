@@ -38,7 +38,8 @@ class Field:
         self._report, self._labels = report, labels
 
     def __repr__(self) -> str:
-        return f"<Field from {self._report.sites:,} sites on {self.domain!r}: {self.kernel!r}, noise_std={self.noise_std:.4g}>"
+        model = f"{self.kernel!r}, noise_std={self.noise_std:.4g}"
+        return f"<Field from {self._report.sites:,} sites on {self.domain!r}: {model}>"
 
     @property
     def domain(self) -> Domain:
@@ -90,7 +91,7 @@ class Field:
         error_std: ArrayLike | None = None,
         covariates: ArrayLike | None = None,
     ) -> Floats:
-        """Return the standard deviation of the field at each target, or with `noise` that of a new measurement.
+        """Return the standard deviation of the field at each target, or with `noise` of a new measurement.
 
         `error_std` is the new measurement's known error; see `measurement_std`.
         """
@@ -117,7 +118,7 @@ class Field:
         covariates: ArrayLike | None = None,
         y_covariates: ArrayLike | None = None,
     ) -> Floats:
-        """Return the (len(x), len(y)) posterior covariance. `y` defaults to `x`, whose covariates are `covariates`."""
+        """Return the (len(x), len(y)) posterior covariance. `y` defaults to `x`."""
         rows = self._place(*self._read(x, covariates, "x"))
         columns = rows if y is None else self._place(*self._read(y, y_covariates, "y"))
         shape = len(rows[0]), len(columns[0])
@@ -137,22 +138,27 @@ class Field:
     def grid(self, spacing: ArrayLike | None = None, *, bounds: ArrayLike | None = None) -> "xarray.Dataset":
         """Return `mean` and `std` on a regular grid.
 
-        `spacing` is one number or one per coordinate, in degrees on the sphere; by default it suits a picture.
+        `spacing` is one number or one per coordinate, in degrees on the sphere; the default suits a picture.
         `bounds` is a (low, high) per coordinate; by default the grid covers the sites.
         """
         import xarray
 
         lines, axes = self.grid_lines(spacing, bounds), self.domain.axes
         shape = [len(line) for line in reversed(lines)]
-        mean, std = np.empty((2, math.prod(shape)))
-        for cells in self._batches(len(mean)):
-            placed = self._place(grids.grid_points(lines, cells), np.empty((cells.stop - cells.start, 0)))
-            mean[cells], std[cells] = self._mean(*placed), self._std(*placed)
+        mean, std = np.empty((2, *shape))
+        for rows in slices(shape[0], self._batch // math.prod(shape[1:])):
+            strip = [*lines[:-1], lines[-1][rows]]
+            points = grids.grid_points(strip)
+            positions, design = self._place(points, np.empty((len(points), 0)))
+            mean[rows].flat = (
+                self._posterior.grid_mean(strip, positions, design) + design @ self._data.baseline
+            )
+            std[rows].flat = self._std(positions, design)
         name = self._labels.value or "the field"
         return xarray.Dataset(
             {
-                "mean": (axes[::-1], mean.reshape(shape), {"long_name": f"mean of {name}"}),
-                "std": (axes[::-1], std.reshape(shape), {"long_name": f"standard deviation of {name}"}),
+                "mean": (axes[::-1], mean, {"long_name": f"mean of {name}"}),
+                "std": (axes[::-1], std, {"long_name": f"standard deviation of {name}"}),
             },
             {
                 axis: (axis, line, self.domain.axis_attributes(axis))
@@ -191,13 +197,14 @@ class Field:
         positions = self.domain.embed(points)
         return positions, self._data.basis.design(positions, covariates)
 
-    def _batches(self, count: int) -> list[slice]:
+    @property
+    def _batch(self) -> int:
         # Each batch repeats work that grows with the sites, so batches grow with them too.
-        return slices(count, max(_FEWEST_TARGETS_AT_ONCE, 2 * self._report.sites))
+        return max(_FEWEST_TARGETS_AT_ONCE, 2 * self._report.sites)
 
     def _at(self, quantity: Callable[[Floats, Floats], Floats], points: Floats, covariates: Floats) -> Floats:
         result = np.empty(len(points))
-        for rows in self._batches(len(points)):
+        for rows in slices(len(points), self._batch):
             result[rows] = quantity(*self._place(points[rows], covariates[rows]))
         return result
 
@@ -211,8 +218,7 @@ class Field:
 def load(path: archive.PathLike) -> Field:
     """Read a field that `Field.save` wrote. The file holds only numbers and text, so loading runs no code."""
     with archive.reading(path) as (header, arrays):
-        field = _unpacked(header, arrays)
-    return field
+        return _unpacked(header, arrays)
 
 
 def _unpacked(header: storage.Header, arrays: storage.Arrays) -> Field:

@@ -13,7 +13,7 @@ from besov.fields.field import Field
 from besov.fields.measurements import column_names, read_measurements
 from besov.fields.model import Data, Labels
 from besov.fields.repeats import find_repeats
-from besov.fields.report import Report, correlation_distance
+from besov.fields.report import Report
 from besov.fields.trends import TrendBasis
 from besov.kernels import Kernel, Matern
 from besov.kernels.base import require_domain
@@ -85,7 +85,6 @@ def fit(
         caveats.insert(0, f"Left out {len(dropped):,} row{'s' * (len(dropped) > 1)} with a missing value.")
     for caveat in caveats:
         warnings.warn(caveat, FitWarning, stacklevel=2)
-    assert kernel.length is not None
     report = Report(
         domain=domain,
         sites=len(measurements),
@@ -94,7 +93,7 @@ def fit(
         kernel=kernel,
         noise_std=noise_std,
         estimated=estimated,
-        correlation_distance=correlation_distance(problem.covariance, kernel.length),
+        correlation_distance=problem.covariance.correlation_distance(),
         trend=basis.kind,
         covariates=measurements.covariates.shape[1],
         caveats=tuple(caveats),

@@ -36,10 +36,9 @@ def grid_lines(
     return domain.grid_lines(extent, steps)
 
 
-def grid_points(lines: list[Floats], cells: slice) -> Floats:
-    """Return a run of the grid's points. The first coordinate varies fastest, as it does in a raster."""
-    indices = np.unravel_index(np.arange(cells.start, cells.stop), [len(line) for line in lines], order="F")
-    return np.column_stack([line[index] for line, index in zip(lines, indices, strict=True)])
+def grid_points(lines: list[Floats]) -> Floats:
+    """Return the grid's points. The first coordinate varies fastest, as it does in a raster."""
+    return np.column_stack([axis.ravel(order="F") for axis in np.meshgrid(*lines, indexing="ij")])
 
 
 def _read_bounds(domain: Domain, bounds: ArrayLike) -> Floats:

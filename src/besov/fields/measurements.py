@@ -56,7 +56,7 @@ def read_measurements(
         raise InputError("There are no values to fit: the input is empty, or every value is missing.")
     require(
         missing | (np.abs(values) < _LARGEST_VALUE),
-        f"The value is infinite or beyond {_LARGEST_VALUE:g} in {{rows}}. Fix it, or mark it missing with NaN.",
+        f"The value is infinite or beyond {_LARGEST_VALUE:g} in {{rows}}. Fix it, or mark it missing (NaN).",
     )
     # Rows without a value are left out, so nothing else in them is held against the input.
     filled = np.where(missing[:, None], points[missing.argmin()], points) if missing.any() else points
@@ -99,7 +99,7 @@ def read_covariates(
         columns = columns.reshape((1, -1) if count == 1 else (-1, 1))
     _require_length(columns, "covariates", count)
     require(
-        unused | np.isfinite(columns).all(axis=1),
+        np.logical_or(unused, np.isfinite(columns).all(axis=1)),
         "A covariate is missing or infinite in {rows}. Fill it in, or leave the row out.",
     )
     return columns

@@ -23,7 +23,7 @@ class Labels:
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """Measurements and their trend. Solvers see only what least squares leaves, so offsets cost no precision."""
+    """Measurements and their trend. Solvers see what least squares leaves, so offsets cost no precision."""
 
     domain: Domain
     measurements: Measurements

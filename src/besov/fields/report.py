@@ -3,14 +3,9 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from besov.arrays import Indices
-from besov.covariances import Covariance
 from besov.domains import Domain
 from besov.kernels import Kernel
-
-_FADED = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +32,8 @@ class Report:
     solver: str
     jitter: float = 0.0
     """The variance added to the noise to keep the equations solvable."""
+    error: float | None = None
+    """The solver's RMS error in the mean, as a fraction of the posterior std, estimated at trial targets."""
     residual: float | None = None
     """The RMS residual of the equations, as a fraction of the values' spread."""
     neighbors: int | None = None
@@ -51,7 +48,7 @@ class Report:
     @property
     def length(self) -> float | None:
         """The length in the kernel's formula. `correlation_distance` is easier to picture."""
-        return self.kernel.length
+        return getattr(self.kernel, "length", None)
 
     def __repr__(self) -> str:
         left_out = [
@@ -62,6 +59,7 @@ class Report:
             "iterations": self.iterations,
             "bandwidth": self.bandwidth,
             "neighbours": self.neighbors,
+            "error/std": self.error,
             "residual": self.residual,
             "truncation": self.truncation,
             "jitter": self.jitter,
@@ -84,16 +82,3 @@ class Report:
         return "\n".join(
             f"{name:<12} {text}" for name, text in [*lines.items(), *(("caveat", c) for c in self.caveats)]
         )
-
-
-def correlation_distance(covariance: Covariance, length: float) -> float:
-    """Return the distance at which the correlation first falls to 5%."""
-    reach = covariance.domain.reach
-    distances = np.concatenate([[0], np.geomspace(1e-6 * min(length, reach), min(100 * length, reach), 200)])
-    threshold = _FADED * covariance.along_ray(distances[:1])[0]
-    for _ in range(3):
-        faded = np.flatnonzero(covariance.along_ray(distances) <= threshold)
-        if not len(faded):
-            return math.inf
-        distances = np.linspace(distances[faded[0] - 1], distances[faded[0]], 100)
-    return float(distances[-1])

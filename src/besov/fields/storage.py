@@ -6,7 +6,6 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from besov import domains, kernels
 from besov.errors import InputError
@@ -17,7 +16,7 @@ from besov.fields.trends import TrendBasis
 from besov.solvers import Posterior, Sites, restore
 
 Header = dict[str, Any]
-Arrays = dict[str, NDArray[Any]]
+Arrays = dict[str, Any]
 Parts = tuple[Data, float | None, Posterior, Report, Labels]
 
 

@@ -42,13 +42,15 @@ class TrendBasis:
         for column in np.flatnonzero(np.abs(triangle.diagonal()) <= least):
             covariate = column - (width - covariates.shape[1])
             if covariate >= 0:
+                name = repr(names[covariate]) if names else f"column {covariate}"
                 raise InputError(
-                    f"Covariate {repr(names[covariate]) if names else f'column {covariate}'} is constant at the "
-                    "sites, or follows from the trend and the covariates before it. Leave it out."
+                    f"Covariate {name} is constant at the sites, or follows from the trend and the "
+                    "covariates before it. Leave it out."
                 )
             raise InputError(
-                f"A linear trend cannot be fitted: at the sites, column {list(domain.linear_terms(positions))[column - 1]} "
-                'follows from the others, so they are too few or lie on a line or plane. Use trend="constant".'
+                f"A linear trend cannot be fitted: column {list(domain.linear_terms(positions))[column - 1]} "
+                "follows from the others, so the sites are too few or lie on a line or plane. "
+                'Use trend="constant".'
             )
         return cls(domain, kind, centre, np.linalg.inv(triangle))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from besov.arrays import as_number
 from besov.errors import InputError
-from besov.kernels.base import Kernel, Search
+from besov.kernels.base import Search, SpectralKernel
 from besov.kernels.matern import SMOOTHNESS
 from besov.spectra import BesovSpectrum, Spectrum
 
@@ -14,7 +14,7 @@ _SMALLEST_RATIO = 1.1
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Besov(Kernel):
+class Besov(SpectralKernel):
     """The reproducing kernel of the Besov space of order `sigma`, a sum of frequency bands in ratio `b`.
 
     Its spectrum is flat up to 1/length and falls as u^−2σ beyond b/length, so it is as rough as a Matérn

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from besov.kernels.base import Kernel, Search
+from besov.kernels.base import Search, SpectralKernel
 from besov.spectra import MaternSpectrum, Spectrum
 
 # Real fields are rarely outside this range, and beyond it the data can hardly tell the difference.
@@ -10,7 +10,7 @@ SMOOTHNESS = Search(start=1.0, low=0.1, high=8.0)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Matern(Kernel):
+class Matern(SpectralKernel):
     """The kernel with spectrum (2ν/length² + λ)^−(ν + d/2). In flat space it equals scikit-learn's.
 
     `nu` is the smoothness: 0.5 is the exponential kernel and `inf` the heat (Gaussian) kernel.

@@ -98,6 +98,10 @@ class Posterior(ABC):
     @abstractmethod
     def mean(self, x: Floats, design: Floats) -> Floats: ...
 
+    def grid_mean(self, lines: list[Floats], x: Floats, design: Floats) -> Floats:
+        """Return the mean at `x`, which is the grid of these coordinates with the first varying fastest."""
+        return self.mean(x, design)
+
     @abstractmethod
     def variance(self, x: Floats, design: Floats) -> Floats: ...
 

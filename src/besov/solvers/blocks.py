@@ -16,7 +16,7 @@ from besov.covariances.loops import noisy_gram, take
 from besov.covariances.table import RadialTable
 from besov.jit import compiled
 from besov.linalg.small import factorise, whiten
-from besov.solvers.tree import Tree, children, gap_to_box, half_sides_of
+from besov.solvers.tree import Tree, children, gap_to_box, gap_to_node
 from besov.threads import spread
 
 _BLOCKS_PER_PIECE = 256
@@ -33,7 +33,7 @@ class Blocks:
 
     @classmethod
     def of(cls, tree: Tree, budget: float = np.inf, members: int = 16, neighbors: int = 32) -> Self:
-        """Return blocks for about `budget` sites: the coarse levels whole, and an even sample of the fine ones."""
+        """Return blocks for about `budget` sites: the coarse levels whole, and a sample of the fine ones."""
         count, width = len(tree.order), members + neighbors
         levels = (-(-count // width) - 1).bit_length()
         top = np.arange(0, count, 2**levels)
@@ -80,7 +80,7 @@ class Blocks:
 
 
 def _shares(count: int, levels: int, budget: float) -> Floats:
-    """Return the share of each level to keep. Falling as 1/√size, it serves both the fine and the coarse scales."""
+    """Return the share of each level to keep. Falling as 1/√size, it serves fine and coarse scales alike."""
     sizes = count / 2.0 ** np.arange(1, levels + 1)
     shares = np.ones(levels)
     while (kept := shares @ sizes) > 1.02 * budget:
@@ -124,21 +124,20 @@ def _search(
     tree: Tree, groups: Indices, stride: int, wanted: int, sites: NDArray[np.int32], found: Indices
 ) -> None:
     """List, for each group, the earlier sites nearest to its box and then its own members."""
-    positions, _, wraps, start, size, split_axis, centres, radius, depth = tree
-    stack, gaps = np.empty(depth + 2, np.int64), np.empty(wanted)
+    positions, _, wraps, start, size, split_axis, centres, sides, _, depth = tree
+    stack, gaps, half_sides = np.empty(depth + 2, np.int64), np.empty(wanted), np.empty(len(wraps))
     for block in range(len(groups)):
         group = groups[block]
         first, centre = start[group], centres[group]
-        # A shrunken box ranks sites as its rounded outline would, and still reaches both ends of a long group.
-        half_sides = half_sides_of(positions, first, size[group], centre)
+        # A shrunken box ranks sites as its rounded outline would, yet reaches both ends of a long group.
         for axis in range(len(centre)):
-            half_sides[axis] *= 0.7
+            half_sides[axis] = 0.7 * sides[group, axis]
         count, worst, limit = 0, 0, np.inf
         stack[0], height = 0, 1
         while height:
             height -= 1
             node = stack[height]
-            if gap_to_box(centres, node, centre, half_sides, wraps) - radius[node] >= limit or (limit == 0):
+            if gap_to_node(centres, sides, node, centre, half_sides, wraps) >= limit:
                 continue
             if size[node] > 16 * stride:
                 left, right = children(size, node)

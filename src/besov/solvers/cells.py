@@ -1,7 +1,7 @@
 """Cells: boxes of targets that share one neighbourhood.
 
 Cells depend on the sites alone, so a target's prediction does not depend on which others come with it. Among
-the sites a cell is a node of the tree. In a gap it is a dyadic box about as wide as its distance from the sites.
+the sites a cell is a node of the tree. In a gap it is a dyadic box, about as wide as it is far from them.
 """
 
 from typing import NamedTuple
@@ -10,64 +10,66 @@ import numpy as np
 from numpy.typing import NDArray
 
 from besov.arrays import Floats, Indices, slices
-from besov.domains import Domain
-from besov.jit import compiled, internal
-from besov.solvers.tree import Tree, children, gap_to_box, half_sides_of
+from besov.jit import compiled, inlined, internal
+from besov.solvers.tree import Tree, children, gap_to_node
 from besov.threads import spread
 
 LEAVES_PER_CELL = 64
 # A node's cell reaches this many of its radii beyond its sites.
-_MARGIN = 0.15
-_PROBES = 96
-_PROBES_AMONG_SITES = 16
+_MARGIN = 0.1
 
 
 class Cells(NamedTuple):
     node: Indices  # negative in a gap
     centre: Floats
     half_sides: Floats
-    probes: Floats  # positions that stand for the cell's targets when its neighbourhood is chosen
     offsets: Indices  # cell c holds targets[offsets[c]:offsets[c + 1]]
     targets: Indices
 
 
-def group_into_cells(tree: Tree, leaves: NDArray[np.int32], domain: Domain, x: Floats) -> Cells:
-    """Group the positions `x`. `leaves` counts, for each node, the summaries below it that are worth telling apart."""
+def group_into_cells(tree: Tree, leaves: NDArray[np.int32], x: Floats) -> Cells:
+    """Group the positions `x`. `leaves` counts the summaries below each node that are worth telling apart."""
     keys, sides = np.empty(len(x), np.int64), np.empty(len(x))
     spread(lambda rows: _locate(tree, leaves, x[rows], keys[rows], sides[rows]), slices(len(x), 2**15))
     targets = np.argsort(keys)
     offsets = np.flatnonzero(np.concatenate([[True], np.diff(keys[targets]) != 0, [True]]))
     first = targets[offsets[:-1]]
-    centre, half_sides, probes = _boxes(tree, keys[first], x[first], sides[first], _scatter(x.shape[1]))
-    return Cells(keys[first], centre, half_sides, domain.settle(probes), offsets, targets)
+    return Cells(keys[first], *_boxes(tree, keys[first], x[first], sides[first]), offsets, targets)
 
 
-def _scatter(width: int) -> Floats:
-    """Return well-spread points of [−1, 1]^width, from the powers of the generalised golden ratio."""
-    ratio = 2.0
-    for _ in range(30):
-        ratio = (1 + ratio) ** (1 / (width + 1))
-    return 2 * ((0.5 + np.outer(np.arange(1, _PROBES + 1), ratio ** -np.arange(1.0, width + 1))) % 1) - 1
+@inlined
+def _half_side(half_sides: Floats, radius: Floats, node: int, axis: int) -> float:
+    # Sites along a line or a track still have targets on both sides.
+    return max(
+        half_sides[node, axis] + _MARGIN * radius[node], 0.7 * radius[node] / np.sqrt(half_sides.shape[1])
+    )
+
+
+@inlined
+def _holds(centres: Floats, half_sides: Floats, radius: Floats, node: int, x: Floats, target: int) -> bool:
+    inside = True
+    for axis in range(x.shape[1]):
+        inside &= abs(x[target, axis] - centres[node, axis]) <= _half_side(half_sides, radius, node, axis)
+    return inside
 
 
 @compiled
 def _locate(tree: Tree, leaves: NDArray[np.int32], x: Floats, keys: Indices, sides: Floats) -> None:
     """Give each target the node of its cell, or else the side of its box and a negative hash of that box."""
-    _, _, wraps, _, size, split_axis, centres, radius, depth = tree
-    stack, no_sides = np.empty(depth + 2, np.int64), np.zeros(x.shape[1])
+    _, _, _, _, size, split_axis, centres, half_sides, radius, depth = tree
+    stack = np.empty(depth + 2, np.int64)
     unit = radius[0] if radius[0] else 1.0
     for target in range(len(x)):
         node = 0
         while leaves[node] > LEAVES_PER_CELL:
-            node = children(size, node)[
-                0 if x[target, split_axis[node]] < centres[node, split_axis[node]] else 1
-            ]
+            leftward = x[target, split_axis[node]] < centres[node, split_axis[node]]
+            node = children(size, node)[0 if leftward else 1]
         keys[target] = node
-        if gap_to_box(x, target, centres[node], no_sides, wraps) <= (1 + _MARGIN) * radius[node]:
+        if _holds(centres, half_sides, radius, node, x, target):
             continue
         nearest, distance = _nearest_cell(tree, leaves, x[target], stack)
         keys[target] = nearest
-        if distance <= _MARGIN * radius[nearest]:
+        if _holds(centres, half_sides, radius, nearest, x, target):
             continue
         octave = np.ceil(np.log2(max(distance, radius[nearest]) / unit))
         sides[target] = unit * 2.0**octave
@@ -80,15 +82,15 @@ def _locate(tree: Tree, leaves: NDArray[np.int32], x: Floats, keys: Indices, sid
 
 @internal
 def _nearest_cell(tree: Tree, leaves: NDArray[np.int32], point: Floats, stack: Indices) -> tuple[int, float]:
-    """Return the cell's node whose ball is nearest to the point, give or take a third, and the distance to that ball."""
-    _, _, wraps, _, size, split_axis, centres, radius, _ = tree
+    """Return the cell's node that is nearest to the point, give or take a third, and the distance to it."""
+    _, _, wraps, _, size, split_axis, centres, half_sides, _, _ = tree
     no_sides = np.zeros(len(point))
     nearest, distance = 0, np.inf
     stack[0], height = 0, 1
     while height:
         height -= 1
         node = stack[height]
-        gap = max(gap_to_box(centres, node, point, no_sides, wraps) - radius[node], 0.0)
+        gap = gap_to_node(centres, half_sides, node, point, no_sides, wraps)
         if 1.3 * gap >= distance:
             continue
         if leaves[node] <= LEAVES_PER_CELL:
@@ -102,37 +104,17 @@ def _nearest_cell(tree: Tree, leaves: NDArray[np.int32], point: Floats, stack: I
 
 
 @compiled
-def _boxes(
-    tree: Tree, keys: Indices, x: Floats, sides: Floats, scatter: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Return the centre, half sides and probes of the cell of each target."""
-    positions, _, _, start, size, _, centres, radius, _ = tree
-    width = x.shape[1]
-    centre, half_sides, probes = np.empty(x.shape), np.empty(x.shape), np.empty((len(x), _PROBES, width))
+def _boxes(tree: Tree, keys: Indices, x: Floats, sides: Floats) -> tuple[Floats, Floats]:
+    """Return the centre and half sides of the cell of each target."""
+    centre, half_sides = np.empty(x.shape), np.empty(x.shape)
     for cell in range(len(x)):
         node = keys[cell]
-        if node >= 0:
-            tight = half_sides_of(positions, start[node], size[node], centres[node])
-            for axis in range(width):
-                centre[cell, axis] = centres[node, axis]
-                # Sites along a line or a track still have targets on both sides.
-                half_sides[cell, axis] = max(
-                    tight[axis] + _MARGIN * radius[node], radius[node] / np.sqrt(width)
-                )
-        else:
-            for axis in range(width):
-                place = np.floor((x[cell, axis] - centres[0, axis]) / sides[cell])
-                centre[cell, axis] = centres[0, axis] + (place + 0.5) * sides[cell]
+        for axis in range(x.shape[1]):
+            if node >= 0:
+                centre[cell, axis] = tree.centre[node, axis]
+                half_sides[cell, axis] = _half_side(tree.half_sides, tree.radius, node, axis)
+            else:
+                place = np.floor((x[cell, axis] - tree.centre[0, axis]) / sides[cell])
+                centre[cell, axis] = tree.centre[0, axis] + (place + 0.5) * sides[cell]
                 half_sides[cell, axis] = sides[cell] / 2
-        for probe in range(_PROBES):
-            for axis in range(width):
-                if node >= 0 and probe < _PROBES_AMONG_SITES:
-                    # The box can be mostly empty, and targets tend to lie where the sites are.
-                    site = start[node] + (2 * probe + 1) * (size[node] - 1) // (2 * _PROBES_AMONG_SITES)
-                    other = min(site + 1, start[node] + size[node] - 1)
-                    probes[cell, probe, axis] = (positions[site, axis] + positions[other, axis]) / 2
-                else:
-                    probes[cell, probe, axis] = (
-                        centre[cell, axis] + scatter[probe, axis] * half_sides[cell, axis]
-                    )
-    return centre, half_sides, probes
+    return centre, half_sides

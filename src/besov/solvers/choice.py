@@ -22,13 +22,7 @@ def solve(problem: Problem, solver: str) -> Posterior:
         return _posterior_class(solver).solve(problem)
     if len(problem.sites) <= _ALWAYS_DENSE:
         return DensePosterior.solve(problem)
-    from besov.solvers.error_bars import SortedProblem
-    from besov.solvers.neighbors import NeighborsPosterior
-
-    local = NeighborsPosterior.attempt(SortedProblem(problem))
-    if local.excess > 1 and len(problem.sites) <= _LARGEST_DENSE_FALLBACK:
-        return DensePosterior.solve(problem)
-    return local.checked()
+    return _posterior_class("neighbors").solve(problem)
 
 
 def restore(problem: Problem, solver: str, state: State) -> Posterior:

@@ -1,96 +1,37 @@
 """Posterior variances and covariances for more sites than one matrix can hold."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import scipy.sparse
 
 from besov.arrays import Floats, Indices, slices
-from besov.covariances.stationary import Stationary
-from besov.errors import InputError, SolveError
-from besov.solvers.base import Problem, Trend
-from besov.solvers.blocks import Blocks
-from besov.solvers.local import NOT_DEFINITE, LocalKriging
-from besov.solvers.neighborhoods import Goal
-from besov.solvers.summaries import Summaries, summarise
-from besov.solvers.tree import Tree
+from besov.errors import InputError
+from besov.solvers.base import Posterior, Trend
+from besov.solvers.local import LocalKriging
+from besov.solvers.trials import LEVELS, Trials
 
-# The least noise variance, as a fraction of the kernel's, at which every neighbourhood can be factorised.
-_LEAST_NOISE = 1e-12
-# A variance hardly depends on how the weight is spread within a summary.
-_GOAL = Goal(relative=0.01, absolute=0.0, blur=0.0)
+_HIGHEST_LEVEL = 4
 _MOST_COVARIANCE_PAIRS = 2e10
 
 
-@dataclass(frozen=True, eq=False)
-class SortedProblem:
-    """A problem in the order of its tree, with what the large solvers derive from it."""
+class LargePosterior(Posterior):
+    """Its error bars are those of kriging from neighbourhoods, plus what the uncertain trend adds."""
 
-    problem: Problem
-
-    @property
-    def tree(self) -> Tree:
-        return self.problem.sites.tree
-
-    @property
-    def covariance(self) -> Stationary:
-        assert isinstance(self.problem.covariance, Stationary)
-        return self.problem.covariance
-
-    @property
-    def jitter(self) -> float:
-        return max(_LEAST_NOISE * self.covariance.variance - float(self.problem.noise.min()), 0.0)
+    def __init__(self, trials: Trials, trend: Trend) -> None:
+        self._trials, self.trend = trials, trend
 
     @cached_property
-    def noise(self) -> Floats:
-        return self.problem.noise[self.tree.order] + self.jitter
+    def _errors(self) -> LocalKriging:
+        return self._trials.problem.kriging(LEVELS[self._trials.level_for_std(_HIGHEST_LEVEL)])
 
-    @cached_property
-    def values(self) -> Floats:
-        return self.problem.values[self.tree.order]
+    def variance(self, x: Floats, design: Floats) -> Floats:
+        kriged = self._errors(x, variance=True, step="Error bars")
+        return kriged.variance + np.sum(((design - kriged.columns[:, :-1]) @ self.trend.root) ** 2, axis=1)
 
-    @cached_property
-    def design(self) -> Floats:
-        return self.problem.design[self.tree.order]
-
-    @cached_property
-    def summaries(self) -> Summaries:
-        return summarise(self.tree, self.covariance, self.noise)
-
-    def kriging(self, goal: Goal, columns: Floats) -> LocalKriging:
-        return LocalKriging(self.covariance, self.tree, self.summaries, goal, columns)
-
-    def trend(self) -> Trend:
-        """Return the trend under the neighbour factor."""
-        # A sample of the sites says enough about a constant, but it may miss what a covariate does.
-        constant = self.design.size == 0 or np.ptp(self.design) == 0
-        blocks = self.problem.sites.sample if constant else Blocks.of(self.tree)
-        columns = np.column_stack([self.design, self.values])
-        whitened = blocks.whiten(self.covariance.table, self.tree.positions, self.noise, columns)
-        if whitened is None:
-            raise SolveError(NOT_DEFINITE)
-        white = whitened[0] * np.sqrt(blocks.weights)[:, None]
-        return Trend.from_whitened(white[:, :-1], white[:, -1])
-
-    @cached_property
-    def error_bars(self) -> "ErrorBars":
-        return ErrorBars(self.kriging(_GOAL, self.design))
-
-
-@dataclass(frozen=True, eq=False)
-class ErrorBars:
-    """The errors of kriging from neighbourhoods, plus what the uncertain trend adds."""
-
-    kriging: LocalKriging
-
-    def variance(self, trend: Trend, x: Floats, design: Floats) -> Floats:
-        kriged = self.kriging(x, variance=True, step="Error bars")
-        return kriged.variance + np.sum(((design - kriged.columns) @ trend.root) ** 2, axis=1)
-
-    def covariance(self, trend: Trend, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats:
-        """Return the covariance of the kriging errors, which is positive semidefinite and agrees with `variance`."""
-        prior, centroid = self.kriging.covariance, self.kriging.summaries.centroid
+    def covariance(self, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats:
+        """Return the covariance of the kriging errors: semidefinite, with `variance` on its diagonal."""
+        prior, centroid = self._errors.covariance, self._errors.summaries.centroid
         x_nodes, x_weights = self._weights(x)
         y_nodes, y_weights = (x_nodes, x_weights) if y is x else self._weights(y)
         if len(x_nodes) * len(y_nodes) > _MOST_COVARIANCE_PAIRS:
@@ -106,21 +47,21 @@ class ErrorBars:
         for part in slices(len(x_nodes), 2**22 // len(y)):
             matrix -= x_weights[:, part] @ prior.between(centroid[x_nodes[part]], y)
         matrix += (x_weights @ self._shared_errors(x_nodes, y_nodes) @ y_weights.T).toarray()
-        x_trend = (x_design - x_weights @ self.kriging.averages[x_nodes]) @ trend.root
-        y_trend = (y_design - y_weights @ self.kriging.averages[y_nodes]) @ trend.root
+        x_trend = (x_design - x_weights @ self._errors.averages[x_nodes, :-1]) @ self.trend.root
+        y_trend = (y_design - y_weights @ self._errors.averages[y_nodes, :-1]) @ self.trend.root
         return matrix + x_trend @ y_trend.T
 
     def _weights(self, x: Floats) -> tuple[Indices, scipy.sparse.csc_array]:
         """Return the nodes that the targets draw on, and their weights."""
-        weights = self.kriging.weights(x)
+        weights = self._errors.weights(x)
         nodes, columns = np.unique(weights.indices, return_inverse=True)
         compact = scipy.sparse.csr_array((weights.data, columns, weights.indptr), shape=(len(x), len(nodes)))
         return nodes.astype(np.int64), compact.tocsc()
 
     def _shared_errors(self, first: Indices, second: Indices) -> scipy.sparse.csr_array:
-        """Return the covariance of the nodes' errors: a node has its share of the error of each node within it."""
+        """Return the covariance of the nodes' errors: a node shares the error of each node within it."""
         nodes = np.union1d(first, second)
-        size, summaries = self.kriging.tree.size, self.kriging.summaries
+        size, summaries = self._errors.tree.size, self._errors.summaries
         shared = scipy.sparse.diags_array(summaries.error[nodes]).tocsr()
         # Walk from the root down to every node, and note the log share of the path on the way.
         walking, at, log_share, ancestors = (

@@ -10,13 +10,13 @@ _LARGEST_MISFIT = 1e-3
 
 
 def require_small_misfit(misfit: Floats, problem: Problem) -> float:
-    """Return the RMS of the equations' residual relative to the values' spread, or raise if it is too large."""
+    """Return the RMS of the equations' residual over the values' spread, or raise if it is too large."""
     rms, spread = float(np.sqrt(np.mean(misfit**2))), float(np.sqrt(np.mean(problem.values**2)))
     if spread == 0:
         return 0.0
     if not rms <= (problem.tolerance or _LARGEST_MISFIT * spread):
         raise SolveError(
-            f"The field misses the data by {rms / spread:.2g} of their spread: the kernel is too smooth to pass "
-            "through them in double precision. Raise noise_std, or use a smaller nu or length."
+            f"The field misses the data by {rms / spread:.2g} of their spread: the kernel is too "
+            "smooth to pass through them in double precision. Raise noise_std, or lower nu or length."
         )
     return rms / spread

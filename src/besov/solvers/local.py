@@ -17,8 +17,8 @@ from besov.errors import SolveError
 from besov.jit import compiled
 from besov.linalg.small import back_substitute, whiten
 from besov.solvers.cells import Cells, group_into_cells
-from besov.solvers.neighborhoods import Goal, count_leaves, neighborhood
-from besov.solvers.summaries import Summaries, average
+from besov.solvers.neighborhoods import Detail, count_leaves, neighborhood
+from besov.solvers.summaries import Summaries
 from besov.solvers.tree import Tree
 from besov.threads import spread
 
@@ -31,63 +31,66 @@ class Kriged(NamedTuple):
     columns: Floats  # a row per target
     variance: Floats  # per target, if it was asked for
     neighbors: Indices  # per cell
-    excess: Floats  # per cell: the estimated squared error, as a multiple of the goal
 
 
 @dataclass(frozen=True, eq=False)
 class LocalKriging:
-    """Predicts `columns`, which have a row per sorted site, with neighbourhoods fine enough for one goal."""
+    """Predicts columns of measurements, given their `averages` over each node."""
 
     covariance: Stationary
     tree: Tree
     summaries: Summaries
-    goal: Goal
-    columns: Floats
+    detail: Detail
+    averages: Floats
 
     @cached_property
     def _leaves(self) -> NDArray[np.int32]:
-        return count_leaves(self.tree.size, self.summaries, self.goal)
+        return count_leaves(self.tree.size, self.summaries, self.detail.merge_below)
 
-    @cached_property
-    def averages(self) -> Floats:
-        return average(self.tree.start, self.tree.size, self.summaries.left_share, self.columns)
+    @property
+    def _context(self) -> tuple[RadialTable, Tree, Summaries, NDArray[np.int32], Detail]:
+        return self.covariance.table, self.tree, self.summaries, self._leaves, self.detail
 
     @property
     def leaf_count(self) -> int:
         """How many summaries say all that the sites do."""
         return int(self._leaves[0])
 
-    def _cells(self, x: Floats) -> Cells:
-        return group_into_cells(self.tree, self._leaves, self.covariance.domain, x)
+    def cells(self, x: Floats) -> Cells:
+        return group_into_cells(self.tree, self._leaves, x)
 
     def __call__(self, x: Floats, variance: bool = False, step: str | None = None) -> Kriged:
-        cells, averages = self._cells(x), self.averages
-        count = len(cells.node)
-        kriged = Kriged(
-            np.empty((len(x), averages.shape[1])),
-            np.empty(len(x) * variance),
-            np.empty(count, np.int64),
-            np.empty(count),
-        )
-        context = self.covariance.table, self.tree, self.summaries, self._leaves, self.goal, cells
-        spread(
-            lambda piece: _krige(*context, piece.start, piece.stop, averages, x, kriged),
-            slices(count, min(_CELLS_PER_PIECE, count // 16)),
-            step,
-        )
-        if np.isnan(kriged.excess).any():
+        cells = self.cells(x)
+        count, width = len(cells.node), self.averages.shape[1]
+        kriged = Kriged(np.empty((len(x), width)), np.empty(len(x) * variance), np.empty(count, np.int64))
+        context = self._context
+
+        def work(piece: slice) -> bool:
+            return _krige(*context, cells, piece.start, piece.stop, self.averages, x, kriged)
+
+        if not all(spread(work, slices(count, min(_CELLS_PER_PIECE, count // 16)), step)):
             raise SolveError(NOT_DEFINITE)
         return kriged
 
+    def overview(self) -> tuple[Indices, Floats]:
+        """Return nodes that cover all the sites evenly, and the factor of their covariance."""
+        none = np.empty(0, np.int64)
+        return self._neighborhood(
+            Cells(np.array([-1]), self.tree.centre[:1], self.tree.half_sides[:1], none, none), 0
+        )
+
+    def _neighborhood(self, cells: Cells, cell: int) -> tuple[Indices, Floats]:
+        nodes, factor, definite = neighborhood(*self._context, cells, cell)
+        if not definite:
+            raise SolveError(NOT_DEFINITE)
+        return nodes, factor
+
     def weights(self, x: Floats) -> scipy.sparse.csr_array:
         """Return the kriging weights, with a row per target and a column per node."""
-        cells = self._cells(x)
-        context = self.covariance.table, self.tree, self.summaries, self._leaves, self.goal, cells
+        cells = self.cells(x)
 
         def of_cell(cell: int) -> scipy.sparse.csr_array:
-            nodes, factor, excess = neighborhood(*context, cell)
-            if np.isnan(excess):
-                raise SolveError(NOT_DEFINITE)
+            nodes, factor = self._neighborhood(cells, cell)
             targets = x[cells.targets[cells.offsets[cell] : cells.offsets[cell + 1]]]
             right = self.covariance.between(self.summaries.centroid[nodes], targets)
             solved = cho_solve((factor, False), right, check_finite=False).T
@@ -99,12 +102,14 @@ class LocalKriging:
 
 @compiled
 def _krige(
-    table: RadialTable, tree: Tree, summaries: Summaries, leaves: NDArray[np.int32], goal: Goal, cells: Cells,
-    first_cell: int, stop_cell: int, averages: Floats, x: Floats, kriged: Kriged,
-) -> None:  # fmt: skip
-    predictions, variance, neighbors, excess = kriged
+    table: RadialTable, tree: Tree, summaries: Summaries, leaves: NDArray[np.int32], detail: Detail,
+    cells: Cells, first_cell: int, stop_cell: int, averages: Floats, x: Floats, kriged: Kriged,
+) -> bool:  # fmt: skip
+    predictions, variance, neighbors = kriged
     for cell in range(first_cell, stop_cell):
-        nodes, factor, excess[cell] = neighborhood(table, tree, summaries, leaves, goal, cells, cell)
+        nodes, factor, definite = neighborhood(table, tree, summaries, leaves, detail, cells, cell)
+        if not definite:
+            return False
         neighbors[cell] = len(nodes)
         centroids, coefficients = take(summaries.centroid, nodes), take(averages, nodes)
         whiten(factor, coefficients)
@@ -129,3 +134,4 @@ def _krige(
                         sums[j] += covariances[node, j] ** 2
                 for j in range(len(targets)):
                     variance[targets[j]] = table.pieces[0] - sums[j]
+    return True

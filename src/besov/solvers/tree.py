@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from besov.arrays import Floats, Indices
-from besov.jit import compiled, inlined, internal
+from besov.jit import compiled, inlined
 from besov.progress import announce
 from besov.threads import spread
 
@@ -23,6 +23,7 @@ class Tree(NamedTuple):
     size: NDArray[np.int32]
     axis: NDArray[np.int16]  # a node is split across this axis, at its centre
     centre: Floats
+    half_sides: Floats  # of the smallest box that holds its sites
     radius: Floats
     depth: int
 
@@ -34,7 +35,7 @@ def build_tree(positions: Floats, wraps: Floats) -> Tree:
     tree = Tree(
         positions.copy(), np.arange(count), wraps,
         np.zeros(nodes, np.int32), np.zeros(nodes, np.int32), np.zeros(nodes, np.int16),
-        np.empty((nodes, width)), np.empty(nodes), 0,
+        np.empty((nodes, width)), np.empty((nodes, width)), np.empty(nodes), 0,
     )  # fmt: skip
     tree.size[0] = count
     # The top of the tree comes first, and leaves subtrees that threads can grow side by side.
@@ -51,31 +52,37 @@ def children(size: NDArray[np.int32], node: int) -> tuple[int, int]:
 
 
 @inlined
+def shortest(offset: float, period: float) -> float:
+    """Return the size of an offset along one axis, the short way round if the axis has a period."""
+    return min(abs(offset), abs(period - abs(offset))) if period else abs(offset)
+
+
+@inlined
 def gap_to_box(points: Floats, row: int, centre: Floats, half_sides: Floats, wraps: Floats) -> float:
     """Return the distance from points[row] to a box."""
     squared = 0.0
     for axis in range(len(centre)):
-        offset = abs(points[row, axis] - centre[axis])
-        if wraps[axis]:
-            offset = min(offset, abs(wraps[axis] - offset))
+        offset = shortest(points[row, axis] - centre[axis], wraps[axis])
         squared += max(offset - half_sides[axis], 0.0) ** 2
     return np.sqrt(squared)
 
 
-@internal
-def half_sides_of(positions: Floats, start: int, size: int, centre: Floats) -> Floats:
-    """Return the half sides of the smallest box around `centre` that holds a run of sites."""
-    half_sides = np.zeros(len(centre))
-    for site in range(start, start + size):
-        for axis in range(len(centre)):
-            half_sides[axis] = max(half_sides[axis], abs(positions[site, axis] - centre[axis]))
-    return half_sides
+@inlined
+def gap_to_node(
+    centres: Floats, sides: Floats, node: int, centre: Floats, half_sides: Floats, wraps: Floats
+) -> float:
+    """Return the distance from a node's box to another box."""
+    squared = 0.0
+    for axis in range(len(centre)):
+        offset = shortest(centres[node, axis] - centre[axis], wraps[axis])
+        squared += max(offset - half_sides[axis] - sides[node, axis], 0.0) ** 2
+    return np.sqrt(squared)
 
 
 @compiled
 def _grow(tree: Tree, root: int, left_for_later: int) -> None:
-    """Split the nodes below `root` across their longest side, except those of at most `left_for_later` sites."""
-    positions, order, _, start, size, split_axis, centre, radius, _ = tree
+    """Split the nodes below `root` across their longest side, but none of `left_for_later` sites or fewer."""
+    positions, order, _, start, size, split_axis, centre, half_sides, radius, _ = tree
     node, end = root, root + 2 * size[root] - 1
     while node < end:
         first, stop = start[node], start[node] + size[node]
@@ -87,7 +94,8 @@ def _grow(tree: Tree, root: int, left_for_later: int) -> None:
             low = high = positions[first, axis]
             for site in range(first + 1, stop):
                 low, high = min(low, positions[site, axis]), max(high, positions[site, axis])
-            centre[node, axis] = low + (high - low) / 2
+            half_sides[node, axis] = (high - low) / 2
+            centre[node, axis] = low + half_sides[node, axis]
             squared_diagonal += (high - low) ** 2
             # The margin keeps rounding from deciding between the equal sides of gridded data.
             if high - low > 1.001 * longest:
@@ -97,7 +105,7 @@ def _grow(tree: Tree, root: int, left_for_later: int) -> None:
             middle = _partition(
                 positions, order, first, stop, split_axis[node], centre[node, split_axis[node]]
             )
-            if middle == first or middle == stop:
+            if not first < middle < stop:
                 middle = (first + stop) // 2
             start[node + 1], size[node + 1] = first, middle - first
             right = children(size, node)[1]
@@ -106,8 +114,10 @@ def _grow(tree: Tree, root: int, left_for_later: int) -> None:
 
 
 @inlined
-def _partition(positions: Floats, order: Indices, first: int, stop: int, axis: int, threshold: float) -> int:
-    """Move the sites below the threshold to the front. Swapping every site costs less than a mispredicted branch."""
+def _partition(
+    positions: Floats, order: Indices, first: int, stop: int, axis: int, threshold: float
+) -> np.int64:
+    """Move the sites below the threshold to the front. Swapping all costs less than mispredicting."""
     middle = np.int64(first)
     for site in range(first, stop):
         below = positions[site, axis] < threshold

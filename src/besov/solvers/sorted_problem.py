@@ -1,0 +1,90 @@
+"""A problem in the order of its tree, with what the large solvers derive from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from besov.arrays import Floats
+from besov.covariances.stationary import Stationary
+from besov.errors import SolveError
+from besov.solvers.base import Problem, Trend
+from besov.solvers.blocks import Blocks
+from besov.solvers.local import NOT_DEFINITE, LocalKriging
+from besov.solvers.neighborhoods import Detail
+from besov.solvers.summaries import Summaries, average, summarise
+from besov.solvers.tree import Tree
+
+# The least noise variance, as a fraction of the kernel's, at which every neighbourhood can be factorised.
+_LEAST_NOISE = 1e-12
+_OVERVIEW = Detail(outsiders=0, around_gaps=700, merge_below=0.0)
+# The overview is trusted for those terms of the trend of which it keeps this share of the information.
+_SEEN_FROM_AFAR = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class SortedProblem:
+    problem: Problem
+
+    @property
+    def tree(self) -> Tree:
+        return self.problem.sites.tree
+
+    @property
+    def covariance(self) -> Stationary:
+        assert isinstance(self.problem.covariance, Stationary)
+        return self.problem.covariance
+
+    @property
+    def jitter(self) -> float:
+        return max(_LEAST_NOISE * self.covariance.variance - float(self.problem.noise.min()), 0.0)
+
+    @cached_property
+    def noise(self) -> Floats:
+        return self.problem.noise[self.tree.order] + self.jitter
+
+    @cached_property
+    def columns(self) -> Floats:
+        """The design, and then the values."""
+        return np.column_stack([self.problem.design, self.problem.values]).take(self.tree.order, axis=0)
+
+    @cached_property
+    def summaries(self) -> Summaries:
+        return summarise(self.tree, self.covariance, self.noise)
+
+    @cached_property
+    def averages(self) -> Floats:
+        return average(self.tree.start, self.tree.size, self.summaries.left_share, self.columns)
+
+    def kriging(self, detail: Detail) -> LocalKriging:
+        """Return the predictor of `columns` at this detail."""
+        return LocalKriging(self.covariance, self.tree, self.summaries, detail, self.averages)
+
+    @cached_property
+    def trend(self) -> Trend:
+        """The trend, from two views that fail in opposite ways.
+
+        The neighbour factor sees covariates that vary from site to site, but with noisy data it overstates
+        what is known of slow ones. An overview of large summaries sees only the slow ones, but well.
+        """
+        if self.columns.shape[1] == 1:
+            return Trend(np.empty(0), np.empty((0, 0)))
+        close = self._trend_from_neighbors()
+        nodes, factor = self.kriging(_OVERVIEW).overview()
+        white = solve_triangular(factor, self.averages[nodes], trans="T", check_finite=False)
+        design, residuals = white[:, :-1] @ close.root, white[:, -1] - white[:, :-1] @ close.coefficients
+        shares, directions = np.linalg.eigh(design.T @ design)
+        seen = shares > _SEEN_FROM_AFAR
+        root = close.root @ directions / np.sqrt(np.where(seen, shares, 1))
+        scores = (residuals @ design @ directions)[seen] / np.sqrt(shares[seen])
+        return Trend(close.coefficients + root[:, seen] @ scores, root)
+
+    def _trend_from_neighbors(self) -> Trend:
+        # A sample of the sites says enough about a constant, but it may miss what a covariate does.
+        blocks = self.problem.sites.sample if np.ptp(self.problem.design) == 0 else Blocks.of(self.tree)
+        whitened = blocks.whiten(self.covariance.table, self.tree.positions, self.noise, self.columns)
+        if whitened is None:
+            raise SolveError(NOT_DEFINITE)
+        white = whitened[0] * np.sqrt(blocks.weights)[:, None]
+        return Trend.from_whitened(white[:, :-1], white[:, -1])
