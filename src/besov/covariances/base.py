@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from besov.arrays import Floats
+from besov.covariances.table import RadialTable
 from besov.domains import Domain
 from besov.limits import require_memory
 
@@ -34,6 +35,11 @@ class Covariance(ABC):
     @abstractmethod
     def diagonal(self, x: Floats) -> Floats:
         """Return the variance at each position."""
+
+    @property
+    def radial(self) -> RadialTable | None:
+        """A function of the distance between positions that differs from this one by something smooth."""
+        return None
 
     def along_ray(self, distances: Floats) -> Floats:
         """Return the covariance between points that lie the given distances apart."""

@@ -1,22 +1,45 @@
-"""A stationary covariance inside compiled loops."""
+"""Covariances inside compiled loops."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numba.extending import overload
 
 from besov.arrays import Floats, Indices
 from besov.covariances import table as tables
+from besov.covariances.compiled import Formula
 from besov.covariances.table import RadialTable
 from besov.jit import compiled, inlined, internal
 
 look_up = inlined(tables.look_up)
 
 
-@compiled
-def fill(table: RadialTable, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int | np.int64) -> None:
+def fill(formula: Formula, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int | np.int64) -> None:
     """Write the covariances between the rows of `x` and the columns of `y_by_axis` into `matrix`.
 
     Row i starts at column `diagonal` + i, which fills an upper triangle; a negative `diagonal` fills it all.
+    In compiled code this stands for the formula's own loop.
     """
-    pieces, first_cell, shift, scale = table
+    fill_matrix(formula, x, y_by_axis, matrix, diagonal)
+
+
+def _own_loop(formula: Any, x: Any, y_by_axis: Any, matrix: Any, diagonal: Any) -> Callable[..., None]:
+    return formula.instance_class.loop()
+
+
+overload(fill, strict=False, jit_options={"error_model": "numpy"})(_own_loop)
+
+
+@compiled
+def fill_matrix(
+    formula: Formula, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int | np.int64
+) -> None:
+    fill(formula, x, y_by_axis, matrix, diagonal)
+
+
+def fill_radial(formula: RadialTable, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int) -> None:
+    pieces, first_cell, shift, scale = formula
     for i in range(len(x)):
         first = diagonal + i if diagonal >= 0 else 0
         row = matrix[i, first:]
@@ -51,18 +74,18 @@ def by_axis(positions: Floats) -> Floats:
 
 
 @internal
-def cross(table: RadialTable, x: Floats, y: Floats) -> Floats:
+def cross(formula: Formula, x: Floats, y: Floats) -> Floats:
     """Return the covariances between two sets of positions."""
     matrix = np.empty((len(x), len(y)))
-    fill(table, x, by_axis(y), matrix, np.int64(-1))
+    fill(formula, x, by_axis(y), matrix, np.int64(-1))
     return matrix
 
 
 @internal
-def noisy_gram(table: RadialTable, x: Floats, noise: Floats, rows: Indices) -> Floats:
+def noisy_gram(formula: Formula, x: Floats, noise: Floats, rows: Indices) -> Floats:
     """Return the upper triangle of the covariance of measurements at `x`, whose noise is noise[rows]."""
     matrix = np.empty((len(x), len(x)))
-    fill(table, x, by_axis(x), matrix, np.int64(0))
+    fill(formula, x, by_axis(x), matrix, np.int64(0))
     for i in range(len(x)):
         matrix[i, i] += noise[rows[i]]
     return matrix

@@ -1,4 +1,4 @@
-"""Covariances that look the same from every point, held as a radial table."""
+"""Covariances that are a function of distance, held as a radial table."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -6,11 +6,10 @@ from typing import ClassVar
 import numpy as np
 
 from besov.arrays import Floats, slices
-from besov.covariances.base import Covariance
+from besov.covariances.compiled import Compiled
 from besov.covariances.table import RadialTable, look_up
 from besov.domains import Domain
 from besov.domains.base import squared_distances
-from besov.threads import spread
 
 _ENTRIES_PER_PIECE = 2**15
 # NumPy evaluates this many entries in about the time that Numba needs to start and compile.
@@ -18,8 +17,8 @@ _WORTH_COMPILING = 2e8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Stationary(Covariance):
-    """A function of the distance between positions. Compiled loops can evaluate it, through `loops.fill`."""
+class Stationary(Compiled):
+    """A function of the straight-line distance between positions."""
 
     domain: Domain
     table: RadialTable
@@ -30,28 +29,24 @@ class Stationary(Covariance):
         return f"<covariance of variance {self.variance:.4g} on {self.domain!r}>"
 
     @property
+    def formula(self) -> RadialTable:
+        return self.table
+
+    @property
+    def radial(self) -> RadialTable:
+        return self.table
+
+    @property
     def variance(self) -> float:
         return self.table.at_zero
 
-    def diagonal(self, x: Floats) -> Floats:
-        return np.full(len(x), self.variance)
-
     def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
-        matrix = np.zeros((len(x), len(y)))
-        columns = np.ascontiguousarray(y.T)
-        Stationary._entries_so_far += matrix.size
+        Stationary._entries_so_far += len(x) * len(y)
         if Stationary._entries_so_far > _WORTH_COMPILING:
-            from besov.covariances.loops import fill
-
-            def fill_rows(rows: slice) -> None:
-                fill(self.table, x[rows], columns, matrix[rows], rows.start if upper else -1)
-
-            spread(fill_rows, slices(len(x), 8 * _ENTRIES_PER_PIECE // max(len(y), 1)))
-            return matrix
-
+            return super().between(x, y, upper)
+        matrix, columns = np.zeros((len(x), len(y))), np.ascontiguousarray(y.T)
         for rows in slices(len(x), _ENTRIES_PER_PIECE // max(len(y), 1)):
             first = rows.start if upper else 0
-            matrix[rows, first:] = look_up(
-                *self.table, squared_distances(x[rows], columns[:, first:], self.domain.wraps)
-            )
+            squares = squared_distances(x[rows], columns[:, first:], self.domain.wraps)
+            matrix[rows, first:] = look_up(*self.table, squares)
         return matrix

@@ -29,6 +29,12 @@ class RadialTable(NamedTuple):
     shift: int  # the bits of s that locate it within its cell
     scale: float
 
+    @staticmethod
+    def loop() -> Callable[..., None]:
+        from besov.covariances.loops import fill_radial
+
+        return fill_radial
+
     @property
     def at_zero(self) -> float:
         return float(self.pieces[0])

@@ -1,25 +1,17 @@
 """Estimating what the user left out, by restricted maximum likelihood (REML)."""
 
 import math
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from besov.errors import SolveError
-from besov.fields.likelihood import Likelihood, likelihoods
+from besov.domains import Discrete
+from besov.fields import discrete_search, search
 from besov.fields.model import Data
-from besov.fields.parameters import Parameters, Trial, Unknowns
-from besov.fields.scoring import minimise
+from besov.fields.parameters import Parameters, Unknowns
 from besov.fields.survey import take_survey
-from besov.kernels import Kernel, Matern
+from besov.kernels import Kernel
 from besov.progress import announce
-from besov.threads import serial_blas
 
-Guess = tuple[float, float, float]
-
-# From short lengths to long ones, with little noise and with much; see `Unknowns.start`.
-_STARTS = [(step / 3, *shares) for step in range(4) for shares in ((0.003, 0.1), (0.7, 0.03))]
 # Of the values' magnitude: a spread below this is rounding.
 _ROUNDING = 1e-15
 
@@ -44,40 +36,18 @@ def estimate(data: Data, kernel: Kernel, noise_std: float | None) -> tuple[Param
             "The values are constant, or follow the trend exactly, so the map is just that. "
             "Its error bars assume that the same holds everywhere."
         )
-    with serial_blas():
-        stages = likelihoods(data.sites, values, errors, design)
-        best = _maximise(unknowns, stages, _STARTS)
-        if not kernel.variance_is_open:
-            return best.parameters, None
-        no_field = Matern(nu=0.5, length=survey.spans.spacing, variance=1e-14 * variance)
-        without = _maximise(replace(unknowns, kernel=no_field, noise_std=None), stages[-1:], [(0, 1, 1)])
-    parameters, gain = best.parameters, without.innovations.cost - best.innovations.cost
-    if gain > math.log(count) * stages[-1].weights.mean():
+    maximise = discrete_search.maximise if isinstance(data.domain, Discrete) else search.maximise
+    parameters, evidence, noise_alone = maximise(data, unknowns)
+    if evidence > math.log(count) or not kernel.variance_is_open:
         return parameters, None
     if noise_std is None:
         # A field too weak to detect may still be there, and the error bars must leave room for it.
         share = min(0.5, 4 / count)
-        noise = without.parameters.noise_std**2
-        parameters = _assume(unknowns, share * variance, (1 - share) * noise / (share * variance))
+        parameters = _assume(unknowns, share * variance, (1 - share) * noise_alone**2 / (share * variance))
     return parameters, (
         "No spatial structure was found: the values look like independent noise, so the map is nearly flat. "
         "Check the coordinates, or measure at closer sites."
     )
-
-
-def _maximise(unknowns: Unknowns, stages: list[Likelihood], guesses: list[Guess]) -> Trial:
-    starts = list({(x := unknowns.start(*guess)).tobytes(): x for guess in guesses}.values())
-    for likelihood in stages:
-        evaluate = partial(unknowns.evaluate, likelihood)
-        valid = [trial for trial in map(evaluate, starts) if trial is not None]
-        if not valid:
-            raise SolveError(
-                "The covariance of the sites is not positive definite. Set noise_std above zero."
-            )
-        first = min(valid, key=lambda trial: trial.innovations.cost)
-        best = minimise(evaluate, first, unknowns.region, likelihood.negligible)
-        starts = [best.x]
-    return best
 
 
 def _assume(unknowns: Unknowns, variance: float, noise_ratio: float) -> Parameters:

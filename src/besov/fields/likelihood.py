@@ -7,7 +7,7 @@ import numpy as np
 
 from besov.arrays import Floats
 from besov.covariances import Covariance
-from besov.covariances.stationary import Stationary
+from besov.covariances.compiled import Compiled
 from besov.solvers import Sites, Trend, dense
 
 if TYPE_CHECKING:
@@ -85,9 +85,9 @@ class _Sampled(Likelihood):
         self.weights, self.negligible = blocks.weights, 0.02 * blocks.weights.mean()
 
     def _whiten(self, covariance: Covariance, noise_variance: float) -> tuple[Floats, Floats] | None:
-        assert isinstance(covariance, Stationary)
+        assert isinstance(covariance, Compiled)
         return self._blocks.whiten(
-            covariance.table, self._positions, self._errors + noise_variance, self._columns
+            covariance.formula, self._positions, self._errors + noise_variance, self._columns
         )
 
 

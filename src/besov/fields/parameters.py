@@ -26,6 +26,12 @@ class Parameters(NamedTuple):
     noise_std: float
 
 
+class Maximum(NamedTuple):
+    parameters: Parameters
+    evidence: float  # how many nats more likely than independent noise, in the sites that were looked at
+    noise_alone: float  # the noise_std if there were no field
+
+
 class Trial(NamedTuple):
     x: Floats
     parameters: Parameters

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from besov.arrays import Floats, Indices, slices
+from besov.covariances.compiled import Formula
 from besov.covariances.loops import noisy_gram, take
-from besov.covariances.table import RadialTable
 from besov.jit import compiled
 from besov.linalg.small import factorise, whiten
 from besov.solvers.tree import Tree, children, gap_to_box, gap_to_node
@@ -64,7 +64,7 @@ class Blocks:
         return slices(len(self.sites), min(_BLOCKS_PER_PIECE, len(self.sites) // 4))
 
     def whiten(
-        self, table: RadialTable, positions: Floats, noise: Floats, columns: Floats
+        self, formula: Formula, positions: Floats, noise: Floats, columns: Floats
     ) -> tuple[Floats, Floats] | None:
         """Return each member's innovation in each column, over its std, and that std; None if a block fails.
 
@@ -74,7 +74,7 @@ class Blocks:
 
         def work(piece: slice) -> bool:
             blocks = self.sites[piece], self.neighbors[piece], self.offsets[piece.start : piece.stop + 1]
-            return _whiten_blocks(table, positions, noise, columns, *blocks, white, stds)
+            return _whiten_blocks(formula, positions, noise, columns, *blocks, white, stds)
 
         return (white, stds) if all(spread(work, self.pieces)) else None
 
@@ -167,13 +167,13 @@ def _search(
 
 @compiled
 def _whiten_blocks(
-    table: RadialTable, positions: Floats, noise: Floats, columns: Floats,
+    formula: Formula, positions: Floats, noise: Floats, columns: Floats,
     sites: NDArray[np.int32], neighbors: Indices, offsets: Indices, white: Floats, stds: Floats,
 ) -> bool:  # fmt: skip
     for block in range(len(sites)):
         members = offsets[block + 1] - offsets[block]
         rows = sites[block, : neighbors[block] + members]
-        factor = noisy_gram(table, take(positions, rows), noise, rows)
+        factor = noisy_gram(formula, take(positions, rows), noise, rows)
         if not factorise(factor):
             return False
         innovations = take(columns, rows)

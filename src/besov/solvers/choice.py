@@ -1,12 +1,15 @@
 """Which solver to use. The large ones are imported on demand, because they bring the compiler."""
 
+from importlib import import_module
+
+from besov.covariances.compiled import Compiled
+from besov.domains import Discrete
 from besov.errors import InputError
 from besov.solvers.base import Posterior, Problem, State
 from besov.solvers.dense import DensePosterior, require_room
 
-SOLVERS = ("auto", "dense", "neighbors")
+SOLVERS = ("auto", "dense", "neighbors", "iterative", "sparse")
 _ALWAYS_DENSE = 2000
-_LARGEST_DENSE_FALLBACK = 15_000
 
 
 def check_solver(solver: str, sites: int) -> None:
@@ -18,20 +21,23 @@ def check_solver(solver: str, sites: int) -> None:
 
 
 def solve(problem: Problem, solver: str) -> Posterior:
+    compiled = isinstance(problem.covariance, Compiled)
+    if solver in ("neighbors", "iterative") and not compiled:
+        raise InputError(f'solver="{solver}" cannot work on {problem.sites.domain!r}. Use solver="auto".')
     if solver != "auto":
         return _posterior_class(solver).solve(problem)
-    if len(problem.sites) <= _ALWAYS_DENSE:
+    if isinstance(problem.sites.domain, Discrete):
+        return import_module("besov.solvers.sparse").solve_cheapest(problem)
+    if len(problem.sites) <= _ALWAYS_DENSE or not compiled:
+        require_room(len(problem.sites))
         return DensePosterior.solve(problem)
     return _posterior_class("neighbors").solve(problem)
 
 
 def restore(problem: Problem, solver: str, state: State) -> Posterior:
+    check_solver(solver, len(problem.sites))
     return _posterior_class(solver).restore(problem, state)
 
 
 def _posterior_class(solver: str) -> type[Posterior]:
-    if solver == "dense":
-        return DensePosterior
-    from besov.solvers.neighbors import NeighborsPosterior
-
-    return {"neighbors": NeighborsPosterior}[solver]
+    return getattr(import_module(f"besov.solvers.{solver}"), f"{solver.title()}Posterior")

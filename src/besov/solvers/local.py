@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from scipy.linalg import cho_solve
 
 from besov.arrays import Floats, Indices, slices
+from besov.covariances.compiled import Compiled, Formula
 from besov.covariances.loops import cross, take
-from besov.covariances.stationary import Stationary
-from besov.covariances.table import RadialTable
 from besov.errors import SolveError
 from besov.jit import compiled
 from besov.linalg.small import back_substitute, whiten
@@ -37,7 +36,7 @@ class Kriged(NamedTuple):
 class LocalKriging:
     """Predicts columns of measurements, given their `averages` over each node."""
 
-    covariance: Stationary
+    covariance: Compiled
     tree: Tree
     summaries: Summaries
     detail: Detail
@@ -48,8 +47,8 @@ class LocalKriging:
         return count_leaves(self.tree.size, self.summaries, self.detail.merge_below)
 
     @property
-    def _context(self) -> tuple[RadialTable, Tree, Summaries, NDArray[np.int32], Detail]:
-        return self.covariance.table, self.tree, self.summaries, self._leaves, self.detail
+    def _context(self) -> tuple[Formula, Tree, Summaries, NDArray[np.int32], Detail]:
+        return self.covariance.formula, self.tree, self.summaries, self._leaves, self.detail
 
     @property
     def leaf_count(self) -> int:
@@ -62,7 +61,8 @@ class LocalKriging:
     def __call__(self, x: Floats, variance: bool = False, step: str | None = None) -> Kriged:
         cells = self.cells(x)
         count, width = len(cells.node), self.averages.shape[1]
-        kriged = Kriged(np.empty((len(x), width)), np.empty(len(x) * variance), np.empty(count, np.int64))
+        prior = self.covariance.diagonal(x) if variance else np.empty(0)
+        kriged = Kriged(np.empty((len(x), width)), prior, np.empty(count, np.int64))
         context = self._context
 
         def work(piece: slice) -> bool:
@@ -102,12 +102,12 @@ class LocalKriging:
 
 @compiled
 def _krige(
-    table: RadialTable, tree: Tree, summaries: Summaries, leaves: NDArray[np.int32], detail: Detail,
+    formula: Formula, tree: Tree, summaries: Summaries, leaves: NDArray[np.int32], detail: Detail,
     cells: Cells, first_cell: int, stop_cell: int, averages: Floats, x: Floats, kriged: Kriged,
 ) -> bool:  # fmt: skip
     predictions, variance, neighbors = kriged
     for cell in range(first_cell, stop_cell):
-        nodes, factor, definite = neighborhood(table, tree, summaries, leaves, detail, cells, cell)
+        nodes, factor, definite = neighborhood(formula, tree, summaries, leaves, detail, cells, cell)
         if not definite:
             return False
         neighbors[cell] = len(nodes)
@@ -116,7 +116,7 @@ def _krige(
         back_substitute(factor, coefficients)
         for first in range(cells.offsets[cell], cells.offsets[cell + 1], _TARGETS_AT_ONCE):
             targets = cells.targets[first : min(first + _TARGETS_AT_ONCE, cells.offsets[cell + 1])]
-            covariances = cross(table, centroids, take(x, targets))
+            covariances = cross(formula, centroids, take(x, targets))
             sums = np.empty(len(targets))
             for column in range(averages.shape[1]):
                 sums[:] = 0.0
@@ -133,5 +133,5 @@ def _krige(
                     for j in range(len(targets)):
                         sums[j] += covariances[node, j] ** 2
                 for j in range(len(targets)):
-                    variance[targets[j]] = table.pieces[0] - sums[j]
+                    variance[targets[j]] -= sums[j]
     return True

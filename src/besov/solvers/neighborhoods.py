@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from besov.arrays import Floats, Indices
+from besov.covariances.compiled import Formula
 from besov.covariances.loops import noisy_gram, take
-from besov.covariances.table import RadialTable
 from besov.jit import compiled, inlined, internal
 from besov.linalg.small import factorise
 from besov.solvers.cells import LEAVES_PER_CELL, Cells
@@ -44,14 +44,14 @@ def count_leaves(size: NDArray[np.int32], summaries: Summaries, merge_below: flo
 
 @compiled
 def neighborhood(
-    table: RadialTable, tree: Tree, summaries: Summaries, leaves: NDArray[np.int32],
+    formula: Formula, tree: Tree, summaries: Summaries, leaves: NDArray[np.int32],
     detail: Detail, cells: Cells, cell: int,
 ) -> tuple[Indices, Floats, bool]:  # fmt: skip
     """Return a cell's nodes, the factor of their covariance, and whether that was positive definite."""
     own = cells.node[cell]
     count = detail.outsiders + min(leaves[own], LEAVES_PER_CELL) if own >= 0 else detail.around_gaps
     nodes = _cut(tree, leaves, own, cells.centre[cell], cells.half_sides[cell], count)
-    factor = noisy_gram(table, take(summaries.centroid, nodes), summaries.error, nodes)
+    factor = noisy_gram(formula, take(summaries.centroid, nodes), summaries.error, nodes)
     return nodes, factor, factorise(factor)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from besov.arrays import Floats
-from besov.covariances.stationary import Stationary
+from besov.covariances.compiled import Compiled
 from besov.errors import SolveError
 from besov.solvers.base import Problem, Trend
 from besov.solvers.blocks import Blocks
@@ -32,8 +32,8 @@ class SortedProblem:
         return self.problem.sites.tree
 
     @property
-    def covariance(self) -> Stationary:
-        assert isinstance(self.problem.covariance, Stationary)
+    def covariance(self) -> Compiled:
+        assert isinstance(self.problem.covariance, Compiled)
         return self.problem.covariance
 
     @property
@@ -83,7 +83,7 @@ class SortedProblem:
     def _trend_from_neighbors(self) -> Trend:
         # A sample of the sites says enough about a constant, but it may miss what a covariate does.
         blocks = self.problem.sites.sample if np.ptp(self.problem.design) == 0 else Blocks.of(self.tree)
-        whitened = blocks.whiten(self.covariance.table, self.tree.positions, self.noise, self.columns)
+        whitened = blocks.whiten(self.covariance.formula, self.tree.positions, self.noise, self.columns)
         if whitened is None:
             raise SolveError(NOT_DEFINITE)
         white = whitened[0] * np.sqrt(blocks.weights)[:, None]

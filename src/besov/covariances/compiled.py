@@ -1,0 +1,48 @@
+"""Covariances that compiled loops can evaluate, which is what the solvers for many sites need."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from besov.arrays import Floats, slices
+from besov.covariances.base import Covariance
+from besov.threads import spread
+
+_ENTRIES_PER_PIECE = 2**18
+
+
+class Formula(Protocol):
+    """A NamedTuple of arrays, numbers and other formulas. Numba compiles its callers once for each type."""
+
+    @staticmethod
+    def loop() -> Callable[..., None]:
+        """Import and return the plain function that does `loops.fill` for this type."""
+
+
+class Compiled(Covariance):
+    """A covariance with a `formula`."""
+
+    @property
+    @abstractmethod
+    def formula(self) -> Formula: ...
+
+    @property
+    @abstractmethod
+    def variance(self) -> float:
+        """The variance at a typical position."""
+
+    def diagonal(self, x: Floats) -> Floats:
+        return np.full(len(x), self.variance)
+
+    def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
+        from besov.covariances.loops import fill_matrix
+
+        matrix, columns, formula = np.zeros((len(x), len(y))), np.ascontiguousarray(y.T), self.formula
+        x = np.require(x, requirements=["C", "W"])
+        spread(
+            lambda rows: fill_matrix(formula, x[rows], columns, matrix[rows], rows.start if upper else -1),
+            slices(len(x), _ENTRIES_PER_PIECE // max(len(y), 1)),
+        )
+        return matrix

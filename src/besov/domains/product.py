@@ -1,0 +1,4 @@
+"""Reserved."""
+
+
+class Product: ...
