@@ -172,10 +172,12 @@ class Field:
         archive.write(path, *self._packed())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpacked, self._packed()
+        return _unpacked, self._packed(pickling=True)
 
-    def _packed(self) -> tuple[storage.Header, storage.Arrays]:
-        return storage.pack(self._data, self._tolerance, self._posterior, self._report, self._labels)
+    def _packed(self, pickling: bool = False) -> tuple[storage.Header, storage.Arrays]:
+        return storage.pack(
+            (self._data, self._tolerance, self._posterior, self._report, self._labels), pickling
+        )
 
     def _read(
         self, targets: ArrayLike, covariates: ArrayLike | None, name: str = "targets"
