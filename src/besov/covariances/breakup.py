@@ -1,0 +1,95 @@
+"""Splitting a radial function into a short-range part and a band-limited rest.
+
+The rest equals the function beyond a radius and a polynomial within it, chosen by least squares to cancel
+the spectrum above a wavenumber. A radial function is band-limited if its restriction to a line is, so this
+is a problem in one dimension. The radius is about ln(1/error)/wavenumber, a quarter of a smooth filter's.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from scipy.special import erfc
+
+from besov.arrays import Floats
+from besov.covariances.table import RadialTable, look_up, tabulate
+
+# Distances in this module are phases: multiples of 1/wavenumber.
+_WIDEST, _STEP = 40.0, 1.0
+_SAMPLES_PER_HALF_WAVE = 12
+# The taper that ends the line is flat over the widest split, and too gentle to add to the spectrum.
+_TAPER_CENTRE, _TAPER_WIDTH, _LINE = 150.0, 16.0, 250.0
+_OCTAVES = range(-120, 0)
+SMALLEST_SPHERE = 48.0
+"""The least product of wavenumber and sphere's radius at which the line stops short of a full turn."""
+
+
+class Split(NamedTuple):
+    near: RadialTable  # zero from `radius` on
+    radius: float
+    error: float  # the most that the rest holds above the wavenumber, as a fraction of the value at 0
+
+
+def split(table: RadialTable, wavenumber: float, error: float, sphere: float = math.inf) -> Split:
+    """Return the shortest split within `error`, or failing that the best there is.
+
+    With a `sphere`'s radius, the table's distances are chords and the rest is band-limited in arc length.
+    """
+    count = round(_LINE / math.pi * _SAMPLES_PER_HALF_WAVE)
+    phases = (np.arange(count) + 0.5) * _LINE / count
+
+    def chord(phase: Floats | float) -> Floats:
+        arc = phase / wavenumber
+        return np.abs(arc * np.sinc(arc / (2 * math.pi * sphere)))
+
+    squares = chord(phases) ** 2
+    line = look_up(*table, squares) * erfc((phases - _TAPER_CENTRE) / _TAPER_WIDTH) / 2
+
+    def attempt(phase: float) -> tuple[float, float, Floats]:
+        inside, radius = np.searchsorted(phases, phase), float(chord(phase))
+        basis = np.zeros((count, round(0.55 * phase) + 3 if inside else 0))
+        if inside:
+            basis[:inside] = chebyshev.chebvander(2 * squares[:inside] / radius**2 - 1, basis.shape[1] - 1)
+        spectra = _high_spectra(np.column_stack([basis, np.where(phases > phase, line, 0)]))
+        coefficients = np.linalg.lstsq(spectra[:, :-1], -spectra[:, -1], rcond=1e-15)[0]
+        left = np.abs(spectra[:, :-1] @ coefficients + spectra[:, -1]).sum()
+        return float(left / abs(table.at_zero)), radius, coefficients
+
+    phase, best = 0.0, attempt(0.0)
+    while best[0] > error and phase < _WIDEST:
+        # The error falls by no more than e per unit of phase, so this never steps past the shortest split.
+        phase = min(phase + max(0.8 * math.log(best[0] / error), _STEP), _WIDEST)
+        best = min(best, attempt(phase), key=lambda outcome: outcome[0])
+    left, radius, coefficients = best
+    return Split(_without(table, radius, coefficients), radius, left)
+
+
+def support(table: RadialTable, error: float, longest: float) -> float:
+    """Return a distance from which the table stays within `error` of 0, relative to its value at 0.
+
+    It is inf unless that holds well before `longest`.
+    """
+    distances = longest * 2.0 ** np.arange(-60, 1 / 32, 1 / 32)
+    felt = np.flatnonzero(np.abs(look_up(*table, distances**2)) > error * abs(table.at_zero))
+    return float(distances[felt[-1] + 1]) if len(felt) and felt[-1] < len(distances) - 16 else math.inf
+
+
+def _high_spectra(columns: Floats) -> Floats:
+    """Return the cosine coefficients above the wavenumber of even functions, given on the half line."""
+    from scipy.fft import dct
+
+    return dct(columns, axis=0)[math.ceil(_LINE / math.pi) :] / len(columns)
+
+
+def _without(table: RadialTable, radius: float, coefficients: Floats) -> RadialTable:
+    """Return the table less a Chebyshev series in the squared distance, and zero from `radius` on."""
+    if not radius:
+        return table._replace(pieces=np.zeros_like(table.pieces))
+
+    def near(s: Floats) -> Floats:
+        return look_up(*table, s * radius**2) - chebyshev.chebval(2 * s - 1, coefficients)
+
+    detail = 2 ** max(47 - table.shift, 0)
+    at_zero = float(near(np.zeros(1))[0])
+    return tabulate(near, _OCTAVES, detail, at_zero, beyond=0.0).stretched(radius, 1.0)
