@@ -59,5 +59,6 @@ class Covariance(ABC):
 
     def variation(self, lag: float) -> float:
         """Return about half the variance of the difference between points `lag` apart; never zero."""
-        at_zero, at_lag = self.along_ray(np.array([0, min(lag, self.domain.reach / 2)]))
-        return float(max(at_zero - at_lag, 1e-12 * at_zero))
+        pair = self.domain.ray(np.array([0, min(lag, self.domain.reach / 2)]))
+        (here, shared), (_, there) = self.between(pair, pair)
+        return float(max((here + there) / 2 - shared, 1e-12 * here))

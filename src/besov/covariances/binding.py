@@ -24,6 +24,19 @@ def bind(domain: Domain, spectrum: Spectrum, length: float, variance: Variance) 
     raise InputError(f"{domain!r} is not a domain. Use one such as besov.Sphere() or besov.Euclidean(2).")
 
 
+def as_variance(variance: Variance, log_trace: float, spectrum: Spectrum, length: float) -> float:
+    """Return the variance as a number, given the log of the sum of the spectrum's shape over all modes."""
+    if variance != "spectral":
+        return variance
+    logarithm = log_trace + spectrum.log_scale(length)
+    if abs(logarithm) > 700:
+        raise InputError(
+            f'variance="spectral" comes to 1e{logarithm / math.log(10):.0f} at length={length:g}, '
+            "which floating point cannot hold. Give a number."
+        )
+    return math.exp(logarithm)
+
+
 @bind.register
 def _(domain: Euclidean, spectrum: Spectrum, length: float, variance: Variance) -> Covariance:
     if variance == "spectral":
@@ -42,6 +55,6 @@ def _(domain: Sphere, spectrum: Spectrum, length: float, variance: Variance) -> 
             "Give it in the unit of the radius."
         )
     table, log_variance = spherical_table(spectrum, length / domain.radius)
-    if variance == "spectral":
-        variance = math.exp(log_variance + spectrum.log_scale(length))
-    return Stationary(domain, table.stretched(domain.radius, variance))
+    return Stationary(
+        domain, table.stretched(domain.radius, as_variance(variance, log_variance, spectrum, length))
+    )

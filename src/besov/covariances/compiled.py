@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from besov.covariances.base import Covariance
 from besov.threads import spread
 
 _ENTRIES_PER_PIECE = 2**18
+# NumPy does this many look-ups in about the time that Numba needs to start and compile.
+_WORTH_COMPILING = 2e8
 
 
 class Formula(Protocol):
@@ -24,6 +26,11 @@ class Formula(Protocol):
 class Compiled(Covariance):
     """A covariance with a `formula`."""
 
+    _look_ups_so_far: ClassVar[float] = 0
+
+    def __repr__(self) -> str:
+        return f"<covariance of variance {self.variance:.4g} on {self.domain!r}>"
+
     @property
     @abstractmethod
     def formula(self) -> Formula: ...
@@ -35,6 +42,12 @@ class Compiled(Covariance):
 
     def diagonal(self, x: Floats) -> Floats:
         return np.full(len(x), self.variance)
+
+    @staticmethod
+    def worth_compiling(look_ups: float) -> bool:
+        """Count some work that NumPy could do, and say whether there has been enough to call on Numba."""
+        Compiled._look_ups_so_far += look_ups
+        return Compiled._look_ups_so_far > _WORTH_COMPILING
 
     def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
         from besov.covariances.loops import fill_matrix

@@ -54,13 +54,12 @@ def transform(masses: Floats, dimension: int) -> Callable[[Floats], Floats]:
     return lambda r: _interpolate(profile, np.log(r * u[-1]) / log_step(masses))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _mellin(dimension: int, count: int) -> NDArray[np.complex128]:
     """Return ∫ z^(s−1) Λ(z) dz at the FFT's frequencies, with 0 in place of the pole at s = 0."""
     s = -2j * np.pi * np.arange(1, count // 2 + 1) / (math.log(2) * (_HIGHEST - _LOWEST))
-    logarithm = (
-        (s - 1) * math.log(2) + math.lgamma(dimension / 2) + loggamma(s / 2) - loggamma((dimension - s) / 2)
-    )
+    gammas = loggamma(dimension / 2 + 0j) + loggamma(s / 2) - loggamma((dimension - s) / 2)
+    logarithm = (s - 1) * math.log(2) + gammas
     return np.concatenate([[0], np.exp(logarithm)])
 
 

@@ -1,7 +1,6 @@
 """Covariances that are a function of distance, held as a radial table."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from besov.domains import Domain
 from besov.domains.base import squared_distances
 
 _ENTRIES_PER_PIECE = 2**15
-# NumPy evaluates this many entries in about the time that Numba needs to start and compile.
-_WORTH_COMPILING = 2e8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,11 +19,6 @@ class Stationary(Compiled):
 
     domain: Domain
     table: RadialTable
-
-    _entries_so_far: ClassVar[float] = 0
-
-    def __repr__(self) -> str:
-        return f"<covariance of variance {self.variance:.4g} on {self.domain!r}>"
 
     @property
     def formula(self) -> RadialTable:
@@ -41,8 +33,7 @@ class Stationary(Compiled):
         return self.table.at_zero
 
     def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
-        Stationary._entries_so_far += len(x) * len(y)
-        if Stationary._entries_so_far > _WORTH_COMPILING:
+        if self.worth_compiling(len(x) * len(y)):
             return super().between(x, y, upper)
         matrix, columns = np.zeros((len(x), len(y))), np.ascontiguousarray(y.T)
         for rows in slices(len(x), _ENTRIES_PER_PIECE // max(len(y), 1)):

@@ -43,6 +43,11 @@ class RadialTable(NamedTuple):
         """Return the table of factor · f(distance / length)."""
         return self._replace(pieces=self.pieces * factor, scale=self.scale / length**2)
 
+    def cut(self, radius: float) -> "RadialTable":
+        """Return the table that is zero from the start of the cell that holds `radius`."""
+        cell = (int(np.float64(radius**2 * self.scale).view(np.int64)) >> self.shift) - self.first_cell
+        return self._replace(pieces=np.append(self.pieces[: max(cell, 0) * _TERMS], np.zeros(_TERMS)))
+
 
 def look_up(pieces: Floats, first_cell: int, shift: int, scale: float, squared_distance: Any) -> Any:
     """Evaluate a table. NumPy runs this on arrays and Numba on scalars, with the same result to the bit."""

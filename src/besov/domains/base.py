@@ -37,6 +37,16 @@ class Domain(ABC):
         """The longest distance along `ray`."""
         return math.inf
 
+    @property
+    def least_smoothness(self) -> float:
+        """The Matérn ν that a kernel must exceed for its variance to be finite everywhere."""
+        return 0.0
+
+    @property
+    def usual_trend(self) -> str | None:
+        """What `trend="auto"` stands for."""
+        return "constant"
+
     def shaped(self, points: ArrayLike, name: str) -> Floats:
         """Return `points` as an (n, len(axes)) array."""
         array, width = as_floats(points, name), len(self.axes)
