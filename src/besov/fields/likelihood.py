@@ -1,13 +1,15 @@
 """The restricted likelihood, as a product of each measurement's density given the ones before it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from besov.arrays import Floats
+from besov.arrays import Floats, Indices
 from besov.covariances import Covariance
 from besov.covariances.compiled import Compiled
+from besov.covariances.warped import Warped
 from besov.solvers import Sites, Trend, dense
 
 if TYPE_CHECKING:
@@ -15,6 +17,9 @@ if TYPE_CHECKING:
 
 _MOST_EXACT_SITES = 1000
 _FIRST_LOOK = 4000
+# Neighbours are chosen again until a look distorts the metric by less than this ratio.
+_SAME_SHAPE, _MOST_LOOKS = 2.5, 4
+_GROUPS, _GROUP_SITES = 6, 500
 
 
 class Innovations(NamedTuple):
@@ -66,37 +71,86 @@ class Likelihood(ABC):
         return Innovations(errors, stds, self.weights, -np.linalg.slogdet(trend.root)[1], design.shape[1])
 
 
-class _Exact(Likelihood):
-    def __init__(self, sites: Sites, errors: Floats, columns: Floats) -> None:
-        self._positions, self._errors, self._columns = sites.positions, errors, columns
-        self.weights, self.negligible = np.ones(len(sites)), 1e-5
+class _Groups(Likelihood):
+    """Exact within each group of sites, and blind to what the groups say of each other."""
+
+    def __init__(self, positions: Floats, errors: Floats, columns: Floats, groups: list[Indices]) -> None:
+        self._groups = [(positions[rows], errors[rows], columns[rows]) for rows in groups]
+        self.weights, self.negligible = np.ones(sum(map(len, groups))), 1e-5 if len(groups) == 1 else 1e-2
 
     def _whiten(self, covariance: Covariance, noise_variance: float) -> tuple[Floats, Floats] | None:
-        factor = dense.cholesky(covariance, self._positions, self._errors + noise_variance)
-        return None if factor is None else (dense.whiten(factor, self._columns), factor.diagonal().copy())
+        white, stds = [], []
+        for positions, errors, columns in self._groups:
+            factor = dense.cholesky(covariance, positions, errors + noise_variance)
+            if factor is None:
+                return None
+            white.append(dense.whiten(factor, columns))
+            stds.append(factor.diagonal())
+        return np.concatenate(white), np.concatenate(stds)
 
 
 class _Sampled(Likelihood):
-    def __init__(self, sites: Sites, errors: Floats, columns: Floats, blocks: "Blocks") -> None:
+    def __init__(
+        self, positions: Floats, errors: Floats, columns: Floats, blocks: "Blocks", order: Indices
+    ) -> None:
         # Only the sites in use are kept, so that an evaluation costs the same for any number of sites.
         used, self._blocks = blocks.compacted()
-        rows = sites.tree.order[used]
-        self._positions, self._errors, self._columns = sites.positions[rows], errors[rows], columns[rows]
+        rows = order[used]
+        self._positions, self._errors, self._columns = positions[rows], errors[rows], columns[rows]
         self.weights, self.negligible = blocks.weights, 0.02 * blocks.weights.mean()
 
     def _whiten(self, covariance: Covariance, noise_variance: float) -> tuple[Floats, Floats] | None:
+        positions = self._positions
+        if isinstance(covariance, Warped):
+            covariance, positions = covariance.inner, covariance.warp(positions)
         assert isinstance(covariance, Compiled)
         return self._blocks.whiten(
-            covariance.formula, self._positions, self._errors + noise_variance, self._columns
+            covariance.formula, positions, self._errors + noise_variance, self._columns
         )
 
 
-def likelihoods(sites: Sites, values: Floats, errors: Floats, design: Floats) -> list[Likelihood]:
-    """Return the likelihood to maximise, after any cheaper one that leads towards its maximum."""
-    columns = np.column_stack([design, values])
+def likelihoods(
+    sites: Sites, values: Floats, errors: Floats, design: Floats, guess: Callable[[], Covariance]
+) -> Iterator[Likelihood]:
+    """Yield the likelihood to maximise, after any cheaper ones that lead towards its maximum.
+
+    Which sites are neighbours can depend on the parameters, so each stage asks for the best `guess` so far.
+    """
+    data = sites.positions, errors, np.column_stack([design, values])
     if len(sites) <= _MOST_EXACT_SITES:
-        return [_Exact(sites, errors, columns)]
+        yield _Groups(*data, [np.arange(len(sites))])
+        return
+    covariance = guess()
+    if not isinstance(covariance.inner if isinstance(covariance, Warped) else covariance, Compiled):
+        yield _Groups(*data, _correlated_groups(covariance, sites.positions, 2))
+        yield _Groups(*data, _correlated_groups(guess(), sites.positions, _GROUPS))
+        return
     from besov.solvers.blocks import Blocks
 
-    stages = [Blocks.of(sites.tree, budget=_FIRST_LOOK)] if len(sites) > 2 * _FIRST_LOOK else []
-    return [_Sampled(sites, errors, columns, blocks) for blocks in (*stages, sites.sample)]
+    if isinstance(covariance, Warped):
+        positions, earlier = sites.positions, covariance
+        for look in range(_MOST_LOOKS + 1):
+            warped = guess()
+            assert isinstance(warped, Warped)
+            sites = Sites(warped.inner.domain, warped.warp(positions))
+            distortion, earlier = np.linalg.cond(np.linalg.solve(earlier.matrix, warped.matrix)), warped
+            if look == _MOST_LOOKS or (look and distortion < _SAME_SHAPE):
+                break
+            yield _Sampled(*data, Blocks.of(sites.tree, budget=_FIRST_LOOK), sites.tree.order)
+    elif len(sites) > 2 * _FIRST_LOOK:
+        yield _Sampled(*data, Blocks.of(sites.tree, budget=_FIRST_LOOK), sites.tree.order)
+    yield _Sampled(*data, sites.sample, sites.tree.order)
+
+
+def _correlated_groups(covariance: Covariance, positions: Floats, count: int) -> list[Indices]:
+    """Return a thin sample of all sites, for the long scales, and then clusters far from each other."""
+    groups = [np.linspace(0, len(positions) - 1, _GROUP_SITES).astype(np.int64)]
+    left = np.setdiff1d(np.arange(len(positions)), groups[0])
+    stds, closeness = np.sqrt(covariance.diagonal(positions)) + 1e-150, np.zeros(len(positions))
+    while len(left) and len(groups) < count:
+        seed = left[closeness[left].argmin()]
+        correlations = covariance.between(positions[[seed]], positions)[0] / (stds * stds[seed])
+        closeness = np.maximum(closeness, correlations)
+        group, left = np.split(left[np.argsort(-correlations[left], kind="stable")], [_GROUP_SITES])
+        groups.append(group)
+    return groups

@@ -13,6 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from besov.arrays import Floats
+from besov.covariances import Covariance
+from besov.covariances.warped import Warped
+from besov.domains import Product
+from besov.domains.directions import directions
 from besov.fields.likelihood import Innovations, Likelihood
 from besov.kernels import Kernel
 from besov.kernels.base import Search, Survey
@@ -82,17 +86,36 @@ class Unknowns:
         values.update(noise=noise * self.survey.variance, amplitude=amplitude * self.survey.variance)
         return np.log([values[name] for name in self.searches])
 
+    def values(self, x: Floats) -> dict[str, float]:
+        """Return what `x` holds for each of the `searches`."""
+        logs = zip(self.searches.items(), x, strict=True)
+        return {name: search.origin + math.exp(log) for (name, search), log in logs}
+
+    @property
+    def _probes(self) -> Floats:
+        return self.survey.sample[:: max(len(self.survey.sample) // 8, 1)]
+
+    @cached_property
+    def _ray_spacing(self) -> float:
+        """The spacing of the sites along the domain's `ray`, where each direction has its own unit."""
+        domain = self.survey.domain
+        parts, ends = directions(domain), domain.ray(np.array([0, min(domain.reach, 1.0)]))
+        followed = np.argmax([np.any(ends[0, part.columns] != ends[1, part.columns]) for part in parts])
+        return self.survey.split(parts)[followed].spans.spacing
+
+    def _variation(self, covariance: Covariance) -> float:
+        own_units = isinstance(covariance, Warped) or isinstance(covariance.domain, Product)
+        return covariance.variation(2 * (self._ray_spacing if own_units else self.survey.spans.spacing))
+
     def evaluate(self, likelihood: Likelihood, x: Floats) -> Trial | None:
         """Return the parameters that `x` stands for and their innovations, or None if they are not valid."""
-        domain = self.survey.domain
-        logs = zip(self.searches.items(), x, strict=True)
-        values = {name: search.origin + math.exp(log) for (name, search), log in logs}
+        domain, values = self.survey.domain, self.values(x)
         variance = values.pop("amplitude", self.survey.variance / 10)
         noise = values.pop("noise") if self.noise_std is None else self.noise_std**2
         if self.kernel.variance_is_open:
-            variance /= self.kernel.filled(values).on(domain).variation(2 * self.survey.spans.spacing)
+            variance /= self._variation(self.kernel.filled(values).on(domain))
         covariance = self.kernel.filled(values, variance).on(domain)
-        noise += _LEAST_NOISE * float(covariance.diagonal(self.survey.sample[:1])[0])
+        noise += _LEAST_NOISE * float(covariance.diagonal(self._probes).max())
         innovations = likelihood.innovations(covariance, noise)
         if innovations is None:
             return None

@@ -63,13 +63,21 @@ def _slopes(evaluate: Evaluate, trial: Trial, region: Region) -> tuple[Floats, F
 
 
 def _bounded_step(gradient: Floats, information: Floats, least: Floats, most: Floats) -> Floats:
-    """Minimise the quadratic model in a box, by trying every way of resting on the box's faces."""
-    count = len(gradient)
+    """Minimise the quadratic model in a box that holds 0, tracking the faces on which the step rests."""
     information = information + np.diag(1e-9 * information.diagonal() + 1e-12)
-    faces = np.indices((3,) * count).reshape(count, -1).T
-    free = faces == 0
-    systems = np.where(free[:, :, None], information, np.eye(count))
-    steps = np.linalg.solve(systems, np.choose(faces, [-gradient, least, most])[..., None])[..., 0].clip(
-        least, most
-    )
-    return steps[np.argmin(steps @ gradient + np.einsum("ij,jk,ik->i", steps, information, steps) / 2)]
+    step, free = np.zeros(len(gradient)), np.ones(len(gradient), bool)
+    for _ in range(10 * len(step)):
+        move = np.zeros(len(step))
+        move[free] = -np.linalg.solve(information[free][:, free], (gradient + information @ step)[free])
+        faces = np.where(move > 0, most, least)
+        room = np.divide(faces - step, move, out=np.full(len(step), np.inf), where=move != 0)
+        if room[blocked := room.argmin()] < 1:
+            step += max(room[blocked], 0) * move
+            step[blocked], free[blocked] = faces[blocked], False
+            continue
+        step += move
+        inward = np.where(step >= most, 1, -1) * (gradient + information @ step) * (~free & (least < most))
+        if inward.max() <= 0:
+            break
+        free[inward.argmax()] = True
+    return step

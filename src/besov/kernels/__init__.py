@@ -2,6 +2,7 @@
 
 from besov.kernels.base import Kernel
 from besov.kernels.besov import Besov
+from besov.kernels.composite import Constant, Separable, Sum, Times
 from besov.kernels.matern import Matern
 
-__all__ = ["Besov", "Kernel", "Matern"]
+__all__ = ["Besov", "Constant", "Kernel", "Matern", "Separable", "Sum", "Times"]

@@ -3,34 +3,29 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, NamedTuple, Self
+from numbers import Real
+from typing import Any, Literal, Self
 
 from besov.arrays import Floats, as_number
 from besov.covariances import Covariance, bind
+from besov.covariances.product import bind_anisotropic
 from besov.domains import Domain
 from besov.errors import InputError
+from besov.kernels import lengths
+from besov.kernels.survey import Search, Spans, Survey
 from besov.spectra import Spectrum
 
-
-class Search(NamedTuple):
-    """Where estimation looks for a parameter: in log(value − origin). The other three are that excess."""
-
-    start: float
-    low: float
-    high: float
-    origin: float = 0.0
-
-
-class Spans(NamedTuple):
-    """Rough distances among some sites."""
-
-    spacing: float  # between neighbours
-    extent: float  # across them all
-
-    def lengths(self, stretch: float) -> Search:
-        """Return the lengths that the sites can tell apart, starting short at `stretch` 0 and long at 1."""
-        short, long = 2 * self.spacing, max(self.extent / 2, 2 * self.spacing)
-        return Search(short ** (1 - stretch) * long**stretch, self.spacing / 10, 10 * self.extent)
+__all__ = [
+    "Elementary",
+    "Kernel",
+    "Search",
+    "Spans",
+    "SpectralKernel",
+    "Survey",
+    "bind_spectrum",
+    "require_domain",
+    "shown",
+]
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,9 +36,27 @@ class Kernel(ABC):
         last = ("length", "variance")
         ordered = sorted(fields(self), key=lambda field: (field.default is not None, field.name in last))
         given = [field.name for field in ordered if getattr(self, field.name) != field.default]
-        return (
-            f"{type(self).__name__}({', '.join(f'{name}={_shown(getattr(self, name))}' for name in given)})"
-        )
+        return f"{type(self).__name__}({', '.join(f'{name}={shown(getattr(self, name))}' for name in given)})"
+
+    def __add__(self, other: "Kernel") -> "Kernel":
+        from besov.kernels.composite import Sum
+
+        return Sum((self, other)) if isinstance(other, Kernel) else NotImplemented
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        from besov.kernels.composite import Times
+
+        if isinstance(other, Real):
+            return self.scaled(as_number(other, "A kernel's factor"))
+        return Times((self, other)) if isinstance(other, Kernel) else NotImplemented
+
+    __rmul__ = __mul__
+
+    def scaled(self, factor: float) -> "Kernel":
+        """Return the kernel times a positive number. An open variance absorbs it."""
+        from besov.kernels.composite import Constant
+
+        return self if self.variance_is_open else Constant(variance=factor) * self
 
     @property
     @abstractmethod
@@ -56,12 +69,20 @@ class Kernel(ABC):
         return "variance" in self.unknowns
 
     @abstractmethod
-    def searches(self, survey: "Survey", stretch: float = 0.5) -> dict[str, Search]:
+    def searches(self, survey: Survey, stretch: float = 0.5) -> dict[str, Search]:
         """Return where to look for each unknown but the open variance. `stretch` is as in `Spans.lengths`."""
 
     @abstractmethod
     def filled(self, values: Mapping[str, float], variance: float = 1.0) -> Self:
         """Return the kernel with a value for each of its `searches`, and with `variance` if that is open."""
+
+    def coupled(self, estimate: Self, domain: Domain, positions: Floats) -> Self:
+        """Return the `filled` estimate, with the unknowns that follow from the sites alone."""
+        return estimate
+
+    def stored(self, domain: Domain) -> "Kernel":
+        """Return a kernel that binds to the same covariance and holds nothing but numbers and text."""
+        return self
 
     def on(self, domain: Domain) -> Covariance:
         """Bind the kernel to a domain. Call the result on two sets of points for their covariance matrix."""
@@ -76,25 +97,15 @@ class Kernel(ABC):
     def _bind(self, domain: Domain) -> Covariance: ...
 
 
-class Survey(NamedTuple):
-    """What estimation tells a kernel about the data."""
-
-    domain: Domain
-    sample: Floats  # the positions of at most a thousand sites
-    sites: int
-    spans: Spans
-    variance: float  # of the values about their trend
-
-
 @dataclass(frozen=True, kw_only=True, repr=False)
-class SpectralKernel(Kernel):
-    """A function of the spectrum, at a length and a variance."""
+class Elementary(Kernel):
+    """A shape at a length and a variance. The length is a number, one per axis or factor, or a matrix."""
 
-    length: float | None = None
+    length: lengths.OpenLength = None
     variance: float | Literal["spectral"] | None = None
 
     def __post_init__(self) -> None:
-        self._check("length")
+        object.__setattr__(self, "length", lengths.read(self.length, f"{type(self).__name__}'s length"))
         if not (isinstance(self.variance, str) and self.variance == "spectral"):
             self._check("variance")
 
@@ -104,31 +115,54 @@ class SpectralKernel(Kernel):
 
     @property
     def unknowns(self) -> tuple[str, ...]:
-        return tuple(field.name for field in fields(self) if getattr(self, field.name) is None)
+        return tuple(field.name for field in fields(self) if lengths.is_open(getattr(self, field.name)))
+
+    @abstractmethod
+    def shape_searches(self, domain: Domain) -> dict[str, Search]:
+        """Return where to look for each parameter other than length and variance."""
+
+    def searches(self, survey: Survey, stretch: float = 0.5) -> dict[str, Search]:
+        shape = {
+            name: search
+            for name, search in self.shape_searches(survey.domain).items()
+            if name in self.unknowns
+        }
+        return shape | lengths.searches(self.length, survey, stretch)
+
+    def filled(self, values: Mapping[str, float], variance: float = 1.0) -> Self:
+        known: dict[str, Any] = {
+            **values,
+            "length": lengths.filled(self.length, values),
+            "variance": variance,
+        }
+        return replace(self, **{name: known[name] for name in self.unknowns})
+
+    def scaled(self, factor: float) -> Kernel:
+        if isinstance(self.variance, float):
+            return replace(self, variance=factor * self.variance)
+        return super().scaled(factor)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SpectralKernel(Elementary):
+    """A function of the spectrum, at a length and a variance."""
 
     @abstractmethod
     def spectrum(self, dimension: int) -> Spectrum:
         """Return the spectrum at unit length, or refuse a dimension in which it has no finite variance."""
 
-    @abstractmethod
-    def shape_searches(self, dimension: int) -> dict[str, Search]:
-        """Return where to look for each parameter other than length and variance."""
-
-    def searches(self, survey: Survey, stretch: float = 0.5) -> dict[str, Search]:
-        searches = {**self.shape_searches(survey.domain.dimension), "length": survey.spans.lengths(stretch)}
-        return {name: search for name, search in searches.items() if name in self.unknowns}
-
-    def filled(self, values: Mapping[str, float], variance: float = 1.0) -> Self:
-        known: dict[str, Any] = {**values, "variance": variance}
-        return replace(self, **{name: known[name] for name in self.unknowns})
-
     def _bind(self, domain: Domain) -> Covariance:
-        assert self.length is not None
-        assert self.variance is not None
-        return bind(domain, self.spectrum(domain.dimension), self.length, self.variance)
+        return bind_spectrum(domain, self.spectrum(domain.dimension), self.length, self.variance)
 
 
-def _shown(value: object) -> str:
+def bind_spectrum(domain: Domain, spectrum: Spectrum, length: Any, variance: Any) -> Covariance:
+    """Return the covariance for a length of any form, which like the variance must be filled in."""
+    return (bind if isinstance(length, float) else bind_anisotropic)(domain, spectrum, length, variance)
+
+
+def shown(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(shown, value))}{',' * (len(value) == 1)})"
     return f"{value:.6g}" if isinstance(value, float) else repr(value)
 
 

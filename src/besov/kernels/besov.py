@@ -1,11 +1,18 @@
 """The multiscale kernel that gives the library its name."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
-from besov.arrays import as_number
+import numpy as np
+
+from besov.arrays import Floats, as_number
+from besov.domains import Discrete, Domain
+from besov.domains.directions import factors
 from besov.errors import InputError
 from besov.kernels.base import Search, SpectralKernel
+from besov.kernels.lengths import in_lengths
 from besov.kernels.matern import SMOOTHNESS
 from besov.spectra import BesovSpectrum, Spectrum
 
@@ -18,24 +25,42 @@ class Besov(SpectralKernel):
     """The reproducing kernel of the Besov space of order `sigma`, a sum of frequency bands in ratio `b`.
 
     Its spectrum is flat up to 1/length and falls as u^−2σ beyond b/length, so it is as rough as a Matérn
-    kernel with ν = σ − d/2. `levels=L` keeps bands 0…L. `variance` is K(x, x) with all bands kept.
+    kernel with ν = σ − d/2. `variance` is K(x, x) with all bands kept. `levels=L` keeps bands 0…L, and
+    `"auto"` has `fit` keep as many as the closest two sites can tell apart.
     """
 
     sigma: float | None = None
     b: float = 2.0
-    levels: float = math.inf
+    levels: float | Literal["auto"] = math.inf
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check("sigma")
         object.__setattr__(self, "b", as_number(self.b, "Besov's b", above=_SMALLEST_RATIO, or_equal=True))
+        if isinstance(self.levels, str) and self.levels == "auto":
+            return
         levels = as_number(self.levels, "Besov's levels", or_equal=True, infinite=True)
         if math.isfinite(levels) and not levels.is_integer():
-            raise InputError(f"Besov's levels must be a whole number or inf, not {self.levels!r}.")
+            raise InputError(f"Besov's levels must be a whole number, inf or 'auto', not {self.levels!r}.")
         object.__setattr__(self, "levels", int(levels) if math.isfinite(levels) else levels)
+
+    @property
+    def unknowns(self) -> tuple[str, ...]:
+        return super().unknowns + ("levels",) * (self.levels == "auto")
+
+    def filled(self, values: Mapping[str, float], variance: float = 1.0) -> Self:
+        return super().filled({**values, "levels": math.inf}, variance)
+
+    def coupled(self, estimate: Self, domain: Domain, positions: Floats) -> Self:
+        if self.levels != "auto" or any(isinstance(part.domain, Discrete) for part in factors(domain)):
+            return estimate
+        # In the unit of the length the separation q needs ⌈log_b(4/q)⌉ levels.
+        separation = _separation(*in_lengths(domain, estimate.length, positions))
+        return replace(estimate, levels=math.ceil(math.log(max(4 / separation, 1)) / math.log(self.b) - 1e-9))
 
     def spectrum(self, dimension: int) -> Spectrum:
         assert self.sigma is not None
+        assert self.levels != "auto"
         if self.sigma <= dimension / 2:
             raise InputError(
                 f"Besov(sigma={self.sigma:g}) has infinite variance in {dimension} dimensions. "
@@ -43,5 +68,16 @@ class Besov(SpectralKernel):
             )
         return BesovSpectrum(self.sigma, self.b, self.levels)
 
-    def shape_searches(self, dimension: int) -> dict[str, Search]:
-        return {"sigma": SMOOTHNESS._replace(origin=dimension / 2)}
+    def shape_searches(self, domain: Domain) -> dict[str, Search]:
+        return {"sigma": SMOOTHNESS._replace(origin=domain.dimension / 2 + domain.least_smoothness)}
+
+
+def _separation(positions: Floats, wraps: Floats) -> float:
+    """Return the least distance between two distinct positions, or inf if there is only one."""
+    from scipy.spatial import KDTree
+
+    # Shifted into the box twice, since a tiny negative number wraps round to the period itself.
+    for _ in range(2):
+        positions = np.mod(positions, wraps, out=positions.copy(), where=wraps > 0)
+    distinct = np.unique(positions, axis=0)
+    return float(KDTree(distinct, boxsize=wraps, balanced_tree=False).query(distinct, k=2)[0][:, 1].min())

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from besov.domains import Domain
 from besov.kernels.base import Search, SpectralKernel
 from besov.spectra import MaternSpectrum, Spectrum
 
@@ -14,7 +15,8 @@ class Matern(SpectralKernel):
     """The kernel with spectrum (2ν/length² + λ)^−(ν + d/2). In flat space it equals scikit-learn's.
 
     `nu` is the smoothness: 0.5 is the exponential kernel and `inf` the heat (Gaussian) kernel.
-    `length` is in the domain's unit, and `variance` is K(x, x). Those left as `None` are estimated by `fit`.
+    `length` is in the domain's unit: a number, one per axis or factor, or a matrix. `variance` is K(x, x).
+    Those left as `None` are estimated by `fit`.
     """
 
     nu: float | None = None
@@ -27,5 +29,5 @@ class Matern(SpectralKernel):
         assert self.nu is not None
         return MaternSpectrum(self.nu, dimension)
 
-    def shape_searches(self, dimension: int) -> dict[str, Search]:
-        return {"nu": SMOOTHNESS}
+    def shape_searches(self, domain: Domain) -> dict[str, Search]:
+        return {"nu": SMOOTHNESS._replace(origin=domain.least_smoothness)}

@@ -1,0 +1,193 @@
+"""The Matérn kernel on a sphere × flat space, such as the globe through time.
+
+With the flat axes rescaled to the sphere's length, it is the flat Matérn function of the straight-line
+distance plus a correction for curvature. That is a mixture of heat kernels, less their flat counterparts.
+At a given squared distance s it is a polynomial in the sphere's share of s, of low degree where s is small:
+so each coefficient is a radial table, and near pairs need only two or three of them.
+
+Distances are in diameters of the sphere throughout.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from besov.arrays import Floats, Indices, slices
+from besov.covariances.base import Covariance
+from besov.covariances.binding import Variance, bind
+from besov.covariances.compiled import Compiled
+from besov.covariances.flat import flat_table
+from besov.covariances.heat_times import HEAT, heat_times
+from besov.covariances.table import RadialTable, look_up, table_nodes, tabulate
+from besov.covariances.warped import Warped
+from besov.domains import Domain, Euclidean, Hypersphere, Sphere
+from besov.domains.base import squared_distances
+from besov.domains.directions import Stretched, directions
+from besov.errors import InputError
+from besov.spectra import MaternSpectrum
+
+# Below this octave of s, and of the heat kernels' times, curvature is lost in rounding.
+_FLAT_BELOW = -46
+_SHARES = 20
+_NEGLIGIBLE = 1e-13
+# A heat kernel has vanished at this many octaves of s above its time, and is constant after that time.
+_FADED, _MIXED = 8, 64.0
+_LONGEST = 1e8
+_ENTRIES_PER_PIECE = 2**14
+
+
+class CylinderTable(NamedTuple):
+    flat: RadialTable
+    powers: Floats  # row j holds the pieces of the correction's coefficient of share^j
+    first_cell: int
+    shift: int
+    terms: Indices  # how many powers matter up to each octave of s, from `_FLAT_BELOW` on
+    round_start: int  # the sphere's columns of a position
+    round_stop: int
+
+    @staticmethod
+    def loop() -> Callable[..., None]:
+        from besov.covariances.product_loops import fill_cylinder
+
+        return fill_cylinder
+
+
+def share(on_sphere: Any, squared_distance: Any) -> Any:
+    """Return the sphere's part of a squared distance, from −1 for none to 1 for the most it can be."""
+    return 2 * on_sphere / (np.minimum(squared_distance, 1.0) + 1e-300) - 1
+
+
+def terms_within(terms: Indices, squared_distance: float) -> int:
+    return terms[min(max(math.frexp(squared_distance + 1e-300)[1] - 1 - _FLAT_BELOW, 0), len(terms) - 1)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cylinder(Compiled):
+    domain: Domain
+    table: CylinderTable
+
+    @property
+    def formula(self) -> CylinderTable:
+        return self.table
+
+    @property
+    def variance(self) -> float:
+        return self.table.flat.at_zero + float(self.table.powers[0, 0])
+
+    def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
+        if self.worth_compiling(len(x) * len(y) * (1 + len(self.table.powers))):
+            return super().between(x, y, upper)
+        flat, powers, first_cell, shift, terms, start, stop = self.table
+        matrix, columns, wraps = np.zeros((len(x), len(y))), np.ascontiguousarray(y.T), np.zeros(x.shape[1])
+        for rows in slices(len(x), _ENTRIES_PER_PIECE // max(len(y), 1)):
+            first = rows.start if upper else 0
+            squares = squared_distances(x[rows], columns[:, first:], wraps)
+            on_sphere = squared_distances(x[rows, start:stop], columns[start:stop, first:], wraps[start:stop])
+            shares, correction = share(on_sphere, squares), 0
+            for pieces in powers[: terms_within(terms, squares.max(initial=0))][::-1]:
+                correction = correction * shares + look_up(pieces, first_cell, shift, 1.0, squares)
+            matrix[rows, first:] = correction + look_up(*flat, squares)
+        return matrix
+
+
+def is_round(domain: Domain) -> bool:
+    return isinstance(domain, Sphere | Hypersphere)
+
+
+def bind_cylinder(
+    domain: Domain, spectrum: MaternSpectrum, lengths: Floats, variance: Variance
+) -> Covariance:
+    """Return the covariance on a product of one round factor and Euclidean ones."""
+    if variance == "spectral":
+        raise InputError(
+            f'variance="spectral" needs a bounded domain, which {domain!r} is not. Give a number.'
+        )
+    index, (sphere, columns) = next(
+        (index, part)
+        for index, part in enumerate(directions(domain))
+        if not isinstance(part.domain, Euclidean)
+    )
+    length = float(lengths[index]) / _diameter(sphere)
+    if length > _LONGEST:
+        raise InputError(
+            f"length={lengths[index]:g} is over {_LONGEST:g} diameters of {sphere!r}. "
+            "Give it in the unit of the radius."
+        )
+    powers, terms = _correction(sphere, spectrum.nu, length)
+    factor = variance / (1 + powers[0].at_zero)
+    table = CylinderTable(
+        flat_table(MaternSpectrum(spectrum.nu, 3), 3)[0].stretched(length, factor),
+        factor * np.array([power.pieces for power in powers]),
+        powers[0].first_cell,
+        powers[0].shift,
+        terms,
+        columns.start,
+        columns.stop,
+    )
+    stretched = Stretched(domain, length / lengths)
+    return Warped(domain, np.diag(stretched.columns), Cylinder(stretched, table))
+
+
+@lru_cache(maxsize=4)
+def _correction(sphere: Domain, nu: float, length: float) -> tuple[list[RadialTable], Indices]:
+    """Return what curvature adds to the flat correlation by powers of the share, and how many matter."""
+    times, weights = heat_times(nu, length, 2.0**_FLAT_BELOW)
+    needed = weights * np.maximum(times, times ** (sphere.dimension / 2)) > _NEGLIGIBLE / 100
+    octaves = _octaves(times[needed].max(initial=2.0**_FLAT_BELOW))
+    at_zero, samples = 0.0, np.zeros((len(table_nodes(octaves, 1)), _SHARES))
+    for time, weight in zip(times[needed], weights[needed], strict=True):
+        excess, bend = _bend(sphere, float(time))
+        at_zero += weight * excess
+        samples[: len(bend)] += weight * bend
+    series = (samples @ _samples_to_series()).reshape(len(octaves), -1, _SHARES)
+    matters = np.abs(series).max(axis=1) > _NEGLIGIBLE * (1 + at_zero)
+    terms = np.maximum.accumulate((matters * np.arange(1, _SHARES + 1)).max(axis=1).clip(1))
+    series *= (np.arange(_SHARES) < terms[:, None])[:, None]
+    coefficients = series.reshape(-1, _SHARES) @ _series_to_powers()
+    return [
+        tabulate(lambda _: coefficients[:, power], octaves, 1, at_zero * (power == 0), beyond=0.0)  # noqa: B023
+        for power in range(terms[-1])
+    ], terms
+
+
+@lru_cache(maxsize=256)
+def _bend(sphere: Domain, time: float) -> tuple[float, Floats]:
+    """Return the product's heat kernel less e^(−s/4τ), its flat counterpart: at zero, and at the nodes."""
+    squares = table_nodes(_octaves(time), 1)[:, None]
+    on_sphere = np.minimum(squares, 1) * (1 + chebyshev.chebpts1(_SHARES)) / 2
+    heat, diameter = _heat(sphere, min(time, _MIXED)), _diameter(sphere)
+    shortest = 2.0**_FLAT_BELOW
+    to_flat = (time / shortest) ** (sphere.dimension / 2) / _heat(sphere, shortest).at_zero
+    curved = to_flat * look_up(*heat, diameter**2 * on_sphere) * np.exp((on_sphere - squares) / (4 * time))
+    return to_flat * heat.at_zero - 1, curved - np.exp(-squares / (4 * time))
+
+
+@lru_cache(maxsize=2)
+def _heat(sphere: Domain, time: float) -> RadialTable:
+    table = bind(sphere, HEAT, _diameter(sphere) * math.sqrt(2 * time), "spectral").radial
+    assert table is not None
+    return table
+
+
+def _diameter(sphere: Domain) -> float:
+    return 2 * sphere.reach / math.pi
+
+
+def _octaves(time: float) -> range:
+    return range(_FLAT_BELOW, math.ceil(math.log2(time)) + _FADED)
+
+
+@cache
+def _samples_to_series() -> Floats:
+    return np.linalg.inv(chebyshev.chebvander(chebyshev.chebpts1(_SHARES), _SHARES - 1)).T
+
+
+@cache
+def _series_to_powers() -> Floats:
+    rows = map(chebyshev.cheb2poly, np.eye(_SHARES))
+    return np.array([np.pad(row, (0, _SHARES - len(row))) for row in rows])

@@ -1,0 +1,63 @@
+"""The compiled loops of covariances on products, and of sums and products of covariances."""
+
+import numpy as np
+
+from besov.arrays import Floats
+from besov.covariances import cylinder
+from besov.covariances.combined import Pair
+from besov.covariances.cylinder import CylinderTable
+from besov.covariances.loops import by_axis, fill, look_up
+from besov.jit import inlined, internal
+
+share = inlined(cylinder.share)
+terms_within = inlined(cylinder.terms_within)
+
+
+def fill_cylinder(
+    formula: CylinderTable, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int
+) -> None:
+    (flat, flat_cell, flat_shift, flat_scale), powers, first_cell, shift, terms, start, stop = formula
+    squares, shares = np.empty(y_by_axis.shape[1]), np.empty(y_by_axis.shape[1])
+    for i in range(len(x)):
+        first = diagonal + i if diagonal >= 0 else 0
+        row = matrix[i, first:]
+        for j in range(len(row)):
+            row[j] = squares[j] = shares[j] = 0.0
+        for axis in range(x.shape[1]):
+            here, line, is_round = x[i, axis], y_by_axis[axis, first:], 1.0 * (start <= axis < stop)
+            for j in range(len(row)):
+                square = (here - line[j]) ** 2
+                squares[j] += square
+                shares[j] += is_round * square
+        farthest = 0.0
+        for j in range(len(row)):
+            shares[j], farthest = share(shares[j], squares[j]), max(farthest, squares[j])
+        for power in range(terms_within(terms, farthest) - 1, -1, -1):
+            pieces = powers[power]
+            for j in range(len(row)):
+                row[j] = row[j] * shares[j] + look_up(pieces, first_cell, shift, 1.0, squares[j])
+        for j in range(len(row)):
+            row[j] += look_up(flat, flat_cell, flat_shift, flat_scale, squares[j])
+
+
+def fill_pair(formula: Pair, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int) -> None:
+    first, first_warp, second, second_warp, multiply = formula
+    x_by_axis, other = by_axis(x), np.empty(matrix.shape)
+    fill(first, by_axis(_warp(x_by_axis, first_warp)), _warp(y_by_axis, first_warp), matrix, diagonal)
+    fill(second, by_axis(_warp(x_by_axis, second_warp)), _warp(y_by_axis, second_warp), other, diagonal)
+    for i in range(len(x)):
+        start = diagonal + i if diagonal >= 0 else 0
+        row, operand = matrix[i, start:], other[i, start:]
+        for j in range(len(row)):
+            row[j] = row[j] * operand[j] if multiply else row[j] + operand[j]
+
+
+@internal
+def _warp(lines: Floats, matrix: Floats) -> Floats:
+    warped = np.zeros((matrix.shape[1], lines.shape[1]))
+    for source in range(matrix.shape[0]):
+        for target in range(matrix.shape[1]):
+            if weight := matrix[source, target]:
+                for j in range(lines.shape[1]):
+                    warped[target, j] += lines[source, j] * weight
+    return warped

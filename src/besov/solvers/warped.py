@@ -1,0 +1,48 @@
+"""Solving for an anisotropic covariance: by any solver, on positions in which it is isotropic."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+from besov.arrays import Floats
+from besov.covariances.warped import Warped
+from besov.solvers.base import Posterior, Problem, Sites, State
+
+
+def unwarped(problem: Problem, covariance: Warped) -> Problem:
+    """Return the equivalent problem on the warped positions."""
+    sites = Sites(covariance.inner.domain, covariance.warp(problem.sites.positions))
+    return replace(problem, covariance=covariance.inner, sites=sites)
+
+
+class WarpedPosterior(Posterior):
+    """The posterior of the `unwarped` problem, asked about the original positions."""
+
+    def __init__(self, inner: Posterior, covariance: Warped) -> None:
+        self._inner, self._warp, self.trend = inner, covariance.warp, inner.trend
+        vars(self)["name"] = inner.name
+
+    @classmethod
+    def solve(cls, problem: Problem) -> Self:
+        raise TypeError("Solve the unwarped problem, and wrap its posterior.")
+
+    @classmethod
+    def restore(cls, problem: Problem, state: State) -> Self:
+        raise TypeError("Restore the unwarped problem, and wrap its posterior.")
+
+    @property
+    def state(self) -> State:
+        return self._inner.state
+
+    @property
+    def approximations(self) -> dict[str, Any]:
+        return self._inner.approximations
+
+    def mean(self, x: Floats, design: Floats) -> Floats:
+        return self._inner.mean(self._warp(x), design)
+
+    def variance(self, x: Floats, design: Floats) -> Floats:
+        return self._inner.variance(self._warp(x), design)
+
+    def covariance(self, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats:
+        rows = self._warp(x)
+        return self._inner.covariance(rows, x_design, rows if y is x else self._warp(y), y_design)
