@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from besov import archive
 from besov.arrays import Floats, as_floats, slices
-from besov.domains import Domain
+from besov.domains import Discrete, Domain
 from besov.errors import InputError
 from besov.fields import grids, storage
 from besov.fields.measurements import column_names, read_covariates, read_errors
@@ -202,7 +202,8 @@ class Field:
     @property
     def _batch(self) -> int:
         # Each batch repeats work that grows with the sites, so batches grow with them too.
-        return max(_FEWEST_TARGETS_AT_ONCE, 2 * self._report.sites)
+        nodes = self.domain.size if isinstance(self.domain, Discrete) else 0
+        return max(_FEWEST_TARGETS_AT_ONCE, 2 * self._report.sites, nodes)
 
     def _at(self, quantity: Callable[[Floats, Floats], Floats], points: Floats, covariates: Floats) -> Floats:
         result = np.empty(len(points))

@@ -34,6 +34,8 @@ class Report:
     """The variance added to the noise to keep the equations solvable."""
     error: float | None = None
     """The solver's RMS error in the mean, as a fraction of the posterior std, estimated at trial targets."""
+    std_error: float | None = None
+    """The RMS relative error of the std, measured at trial targets."""
     residual: float | None = None
     """The RMS residual of the equations, as a fraction of the values' spread."""
     neighbors: int | None = None
@@ -60,6 +62,7 @@ class Report:
             "bandwidth": self.bandwidth,
             "neighbours": self.neighbors,
             "error/std": self.error,
+            "error of std": self.std_error,
             "residual": self.residual,
             "truncation": self.truncation,
             "jitter": self.jitter,

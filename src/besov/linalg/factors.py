@@ -56,7 +56,7 @@ class Factoriser:
         upward, downward = elimination.ancestry(sources), elimination.ancestry(targets)
         visited = np.zeros(len(elimination.parents), bool)
         visited[upward] = visited[downward] = True
-        slots = np.cumsum(visited[elimination.panels.owners]) - 1
+        slots = np.cumsum(visited[elimination.panels.owners], dtype=np.int32) - 1
         count, ranks = slots[-1] + 1, elimination.ranks
         left = sparse.csr_array((left.data, slots[ranks[targets]], left.indptr), (left.shape[0], count))
         right = sparse.coo_array((right.data, (slots[ranks[sources]], right.coords[1])), (count, right.shape[1]))
@@ -93,10 +93,10 @@ class Passage:
         """Return left · A⁻¹ · right."""
         return self.left @ self._solved(factor, 1.0)
 
-    def summed(self, factors: Iterable[Factor], weights: Iterable[complex]) -> Floats:
+    def summed(self, terms: Iterable[tuple[Factor, complex]]) -> Floats:
         """Return the real part of the weighted sum of `through` over several factors."""
         total = np.zeros(self.right.shape)
-        for factor, weight in zip(factors, weights, strict=True):
+        for factor, weight in terms:
             total += self._solved(factor, weight).real
         return self.left @ total
 

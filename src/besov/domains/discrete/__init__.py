@@ -1,18 +1,8 @@
-"""Reserved."""
+"""Domains made of finitely many nodes, whose Laplacian is a sparse matrix."""
 
-__all__ = ["Discrete", "Graph", "Mesh", "Operator", "PointCloud"]
+from besov.domains.discrete.base import Discrete
+from besov.domains.discrete.graph import Graph
+from besov.domains.discrete.operator import Operator
+from besov.domains.discrete.surfaces import Mesh, PointCloud, Surface
 
-
-class Discrete: ...
-
-
-class Graph: ...
-
-
-class Mesh: ...
-
-
-class Operator: ...
-
-
-class PointCloud: ...
+__all__ = ["Discrete", "Graph", "Mesh", "Operator", "PointCloud", "Surface"]

@@ -1,0 +1,96 @@
+"""A stand-in for a discrete domain, on which estimation can try many kernels quickly."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from besov.arrays import Floats
+from besov.covariances.base import Covariance
+from besov.covariances.binding import Variance, bind
+from besov.covariances.discrete.banks import Bank, Mixture
+from besov.covariances.discrete.multiplier import Multiplier
+from besov.domains import Discrete, Domain
+from besov.spectra import Spectrum
+
+_RAY = -1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rehearsal(Domain):
+    """Knows the covariances of the real domain only within the groups of a bank.
+
+    A position is a group and a site's number in it. Those of `ray` stand for a typical place.
+    """
+
+    real: Discrete
+    bank: Bank
+    bound: list["Rehearsed"] = field(default_factory=list)
+    """The covariances made since this list was last cleared."""
+
+    def __repr__(self) -> str:
+        return repr(self.real)
+
+    @property
+    def dimension(self) -> int:
+        return self.real.dimension
+
+    @property
+    def wraps(self) -> Floats:
+        return np.zeros(2)
+
+    def ray(self, distances: Floats) -> Floats:
+        return np.column_stack([np.full(len(distances), _RAY), distances])
+
+    def sites(self, group: int, count: int) -> Floats:
+        """Return the positions of a group's sites."""
+        return np.column_stack([np.full(count, group), np.arange(count)]).astype(float)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rehearsed(Covariance):
+    domain: Rehearsal
+    multiplier: Multiplier
+    variance: Variance
+
+    @cached_property
+    def _mixture(self) -> Mixture:
+        return self.domain.bank.mixture(self.multiplier)
+
+    @cached_property
+    def _amplitude(self) -> float:
+        """The covariance over the filter."""
+        if self.variance == "spectral":
+            return self.multiplier.unit * self.domain.real.volume
+        whole = replace(self.multiplier, truncated=False)
+        return self.variance / max(whole.mean_diagonal(self.domain.bank.trace(whole)), 1e-200)
+
+    def _typical(self, lag: float) -> float:
+        real = self.domain.real
+        return self._amplitude * self.multiplier.likely_mean(lag) * real.node_count / real.volume
+
+    def variation(self, lag: float) -> float:
+        return max(self._typical(lag), 1e-12 * self._typical(np.inf), 1e-200)
+
+    def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
+        if x[0, 0] == _RAY:
+            return self._typical(np.inf) - np.vectorize(self._typical)(np.abs(x[:, 1:] - y[:, 1]))
+        block = self.domain.bank.block(int(x[0, 0]), self._mixture)
+        if block.shape != (len(x), len(y)):
+            block = block[np.ix_(x[:, 1].astype(int), y[:, 1].astype(int))]
+        block *= self._amplitude
+        return block
+
+    def diagonal(self, x: Floats) -> Floats:
+        return np.full(len(x), self._typical(np.inf)) if x[0, 0] == _RAY else self.between(x, x).diagonal()
+
+    def error(self, noise_density: float) -> float:
+        """Return the bank's largest relative error in the spectrum of field and noise together."""
+        spectrum = self.multiplier(self.domain.bank.samples) + noise_density / self._amplitude
+        return float(np.max(self._mixture.errors / (spectrum + 1e-6 * self.multiplier.likely_mean() + 1e-200)))
+
+
+@bind.register
+def _(domain: Rehearsal, spectrum: Spectrum, length: float, variance: Variance) -> Covariance:
+    domain.bound.append(Rehearsed(domain, Multiplier(domain.real, spectrum, length), variance))
+    return domain.bound[-1]

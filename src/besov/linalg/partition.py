@@ -1,0 +1,51 @@
+"""Cutting a graph into compact pieces."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from besov.arrays import Indices
+
+
+def clusters(links: sparse.csr_array, loads: Indices, most: int) -> list[Indices]:
+    """Split the nodes into clusters whose `loads` add up to `most` or less, unless one node's is more.
+
+    Clusters that follow each other in the list tend to lie close together.
+    """
+    finished, waiting = [], [(np.arange(len(loads)), sparse.csr_array(links, dtype=float))]
+    while waiting:
+        nodes, graph = waiting.pop()
+        if len(nodes) == 1 or loads[nodes].sum() <= most:
+            finished.append(nodes)
+            continue
+        order = _sweep(graph)
+        totals = np.cumsum(loads[nodes[order]])
+        middle = np.clip(np.searchsorted(totals, totals[-1] / 2), 1, len(nodes) - 1)
+        for half in (np.sort(order[middle:]), np.sort(order[:middle])):
+            waiting.append((nodes[half], graph[half][:, half]))
+    return finished
+
+
+def _sweep(graph: sparse.csr_array) -> Indices:
+    """Order the nodes outward from one end of the largest component. Other components follow, each whole."""
+    labels = csgraph.connected_components(graph, connection="strong")[1]
+    largest = labels == np.bincount(labels).argmax()
+    end = csgraph.breadth_first_order(graph, largest.argmax(), return_predecessors=False)[-1]
+    rest = np.flatnonzero(~largest)
+    return np.append(
+        csgraph.breadth_first_order(graph, end, return_predecessors=False),
+        rest[np.argsort(labels[rest], kind="stable")],
+    )
+
+
+def surroundings(links: sparse.csr_array, core: Indices, loads: Indices, wanted: int) -> Indices:
+    """Return `core` with rings of neighbours round it, up to one ring past those that carry a `wanted` load."""
+    inside, rings, gathered = np.zeros(len(loads), bool), [core], 0
+    while len(rings[-1]):
+        inside[rings[-1]] = True
+        reached = links[rings[-1]].indices
+        rings.append(np.unique(reached[~inside[reached]]))
+        if gathered >= wanted:
+            break
+        gathered += loads[rings[-1]].sum()
+    return np.sort(np.concatenate(rings))

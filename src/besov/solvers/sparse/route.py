@@ -1,0 +1,89 @@
+"""What the ways of conditioning a field on its sites have in common."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from besov.arrays import Floats
+from besov.covariances.discrete.filters import RationalFilter
+from besov.covariances.discrete.nodal import Nodal
+from besov.errors import SolveError
+
+_JITTERS = (0.0, 1e-12, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6)
+
+
+class Smoothed(NamedTuple):
+    """What becomes of columns Y of values, where C is the covariance of the measurements."""
+
+    nodes: Floats  # the posterior mean of each at every node
+    products: Floats  # Yᵀ C⁻¹ Y
+    misfits: Floats  # the residual of the equations at the sites, in the unit of the values
+
+
+@dataclass(eq=False)
+class Route(ABC):
+    """A field of mean zero, given noisy readings. Targets too come as readings: rows of weights on the nodes."""
+
+    prior: Nodal
+    sites: sparse.csr_array
+    noise: Floats
+    approximations: dict[str, Any] = field(default_factory=dict)
+    """Under the names of the fields of `Report`. A saved route gets back those that `settings` names."""
+
+    settings: ClassVar[tuple[str, ...]] = ()
+    least_noise: ClassVar[float] = 0.0
+    """Of the variance: the route cannot work with less."""
+
+    @cached_property
+    def _noise(self) -> Floats:
+        jitter = max(self.least_noise * self.prior.mean_variance - self.noise.min(), 0.0)
+        self.approximations["jitter"] = float(jitter)
+        return np.maximum(self.noise, self.noise.min() + jitter)
+
+    @cached_property
+    def _filter(self) -> RationalFilter:
+        assert isinstance(self.prior.filter, RationalFilter)
+        return self.prior.filter.factorised()
+
+    @cached_property
+    def _scaled_sites(self) -> sparse.csr_array:
+        # Factors that are at hand also serve the trace behind the scales.
+        _ = self._filter
+        return self.prior.scaled(self.sites)
+
+    def _spread_out(self, x: sparse.csr_array, weights: Floats) -> Floats:
+        """Return K(x, sites) · weights for a few columns."""
+        loads = sparse.csr_array(weights.T) @ self._scaled_sites
+        return self._filter.product(self.prior.scaled(x), loads)
+
+    def _from_weights(self, columns: Floats, weights: Floats) -> Smoothed:
+        nodes = self._spread_out(sparse.eye_array(self.sites.shape[1], format="csr"), weights)
+        misfits = self.sites @ nodes + self.noise[:, None] * weights - columns
+        return Smoothed(nodes, columns.T @ weights, misfits)
+
+    @abstractmethod
+    def smooth(self, columns: Floats, accuracy: float) -> Smoothed:
+        """Condition on each column of values. An iteration may stop at that relative `accuracy`."""
+
+    @abstractmethod
+    def variance(self, x: sparse.csr_array) -> Floats: ...
+
+    @abstractmethod
+    def covariance(self, x: sparse.csr_array, y: sparse.csr_array) -> Floats: ...
+
+
+def noisy_cholesky(matrix: Floats, noise: Floats) -> tuple[Floats, float]:
+    """Return the lower factor of matrix + noise, and the jitter that it needed."""
+    variance = float(np.median(matrix.diagonal()))
+    for jitter in _JITTERS:
+        noisy = np.array(matrix, order="F")
+        noisy[np.diag_indices_from(noisy)] += noise + jitter * variance
+        factor, failure = lapack.dpotrf(noisy, lower=True, overwrite_a=True)
+        if not failure and (jitter or factor.diagonal().min() ** 2 > 1e-12 * variance):
+            return factor, jitter * variance
+    raise SolveError("The covariance of the sites is not positive definite. Set noise_std above zero.")
