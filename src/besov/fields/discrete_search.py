@@ -46,7 +46,9 @@ def maximise(data: Data, unknowns: Unknowns) -> Maximum:
     survey = unknowns.survey._replace(domain=rehearsal, sample=rehearsal.ray(np.zeros(1)), spans=spans)
     unknowns = replace(unknowns, survey=survey)
     errors, columns = data.measurements.error_std**2, np.column_stack([data.design, data.residuals])
-    likelihood = _Groups([(rehearsal.sites(n, len(rows)), errors[rows], columns[rows]) for n, rows in enumerate(groups)])
+    likelihood = _Groups(
+        [(rehearsal.sites(n, len(rows)), errors[rows], columns[rows]) for n, rows in enumerate(groups)]
+    )
     with serial_blas():
         starts = list({(x := unknowns.start(*guess)).tobytes(): x for guess in _STARTS}.values())
         best = _descend(unknowns, likelihood, starts)
@@ -54,14 +56,21 @@ def maximise(data: Data, unknowns: Unknowns) -> Maximum:
             rehearsal.bound.clear()
             best.parameters.kernel.on(rehearsal)
             density = (best.parameters.noise_std**2 + errors.min()) * domain.volume / len(positions)
-            error, length = max(((part.error(density), part.multiplier.length) for part in rehearsal.bound), default=(0, 0))
-            print("BANK", error, best.parameters, best.innovations.cost)
+            error, length = max(
+                ((part.error(density), part.multiplier.length) for part in rehearsal.bound), default=(0, 0)
+            )
             if error <= _BANK_TOLERANCE or not bank.refine(length):
                 break
             best = _descend(unknowns, likelihood, [best.x, *starts])
-        no_field = replace(unknowns, kernel=Matern(nu=0.5, length=spans.spacing, variance=1e-14 * survey.variance), noise_std=None)
+        no_field = replace(
+            unknowns,
+            kernel=Matern(nu=0.5, length=spans.spacing, variance=1e-14 * survey.variance),
+            noise_std=None,
+        )
         without = _descend(no_field, likelihood, [no_field.start(0, 1, 1)])
-    return Maximum(best.parameters, without.innovations.cost - best.innovations.cost, without.parameters.noise_std)
+    return Maximum(
+        best.parameters, without.innovations.cost - best.innovations.cost, without.parameters.noise_std
+    )
 
 
 def _spans(domain: Discrete, sites: int) -> Spans:
@@ -83,7 +92,9 @@ def _groups(domain: Discrete, positions: Floats) -> list[Indices]:
     # The thin sample follows the nodes, so that the order of the input does not matter.
     rows = rows[np.lexsort(positions[rows].T[::-1])]
     thin = np.isin(np.arange(len(rows)), np.random.default_rng(0).permutation(len(rows))[:_THIN_SITES])
-    pieces = clusters(domain.pencil.pattern, np.bincount(homes[rows], minlength=domain.node_count), _CLUSTER_SITES)
+    pieces = clusters(
+        domain.pencil.pattern, np.bincount(homes[rows], minlength=domain.node_count), _CLUSTER_SITES
+    )
     chosen = np.unique(np.linspace(0, len(pieces) - 1, _MOST_CLUSTERS).round().astype(int))
     local = [rows[np.isin(homes[rows], pieces[piece])][:_CLUSTER_SITES] for piece in chosen]
     return [rows[thin], *(group for group in local if len(group))]
@@ -111,4 +122,6 @@ def _descend(unknowns: Unknowns, likelihood: Likelihood, starts: list[Floats]) -
     valid = [trial for trial in map(evaluate, starts) if trial is not None]
     if not valid:
         raise SolveError("The covariance of the sites is not positive definite. Set noise_std above zero.")
-    return minimise(evaluate, min(valid, key=lambda trial: trial.innovations.cost), unknowns.region, likelihood.negligible)
+    return minimise(
+        evaluate, min(valid, key=lambda trial: trial.innovations.cost), unknowns.region, likelihood.negligible
+    )

@@ -59,7 +59,9 @@ class Factoriser:
         slots = np.cumsum(visited[elimination.panels.owners], dtype=np.int32) - 1
         count, ranks = slots[-1] + 1, elimination.ranks
         left = sparse.csr_array((left.data, slots[ranks[targets]], left.indptr), (left.shape[0], count))
-        right = sparse.coo_array((right.data, (slots[ranks[sources]], right.coords[1])), (count, right.shape[1]))
+        right = sparse.coo_array(
+            (right.data, (slots[ranks[sources]], right.coords[1])), (count, right.shape[1])
+        )
         return Passage(elimination, upward, downward, slots, left, right)
 
 
@@ -103,5 +105,7 @@ class Passage:
     def _solved(self, factor: Factor, weight: complex) -> Numbers:
         x = np.zeros(self.right.shape, factor.values.dtype)
         x[self.right.coords] = weight * self.right.data
-        supernodal.substitute(self.elimination.panels, factor.values, self.upward, self.downward, self.slots, x)
+        supernodal.substitute(
+            self.elimination.panels, factor.values, self.upward, self.downward, self.slots, x
+        )
         return x

@@ -73,7 +73,9 @@ class Pencil:
             vectors *= scale
         else:
             values, vectors = linalg.eigh(self.stiffness.toarray(), self.mass.toarray())
-        return np.where(values > np.finfo(float).eps * 8 * values[-1], values, 0), np.ascontiguousarray(vectors)
+        return np.where(values > np.finfo(float).eps * 8 * values[-1], values, 0), np.ascontiguousarray(
+            vectors
+        )
 
     @cached_property
     def factoriser(self) -> "Factoriser":

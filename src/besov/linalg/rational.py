@@ -76,7 +76,9 @@ def approximate(
     return best
 
 
-def _adaptive_poles(x: Floats, values: Floats, scales: Floats, tolerance: float, most: int) -> Iterator[Complexes]:
+def _adaptive_poles(
+    x: Floats, values: Floats, scales: Floats, tolerance: float, most: int
+) -> Iterator[Complexes]:
     """Yield the poles of ever closer interpolants, by the AAA algorithm with weighted errors."""
     support: list[int] = []
     errors, constant = values / scales * values, -1e9 * x[-1] + 0j

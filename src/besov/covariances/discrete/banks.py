@@ -102,7 +102,10 @@ class ResolventBank(Bank):
             return factor.log_determinant
 
         logs = spread(measure, range(len(poles)), "Measuring the geometry")
-        self._poles, self._log_determinants = np.append(self._poles, poles), np.append(self._log_determinants, logs)
+        self._poles, self._log_determinants = (
+            np.append(self._poles, poles),
+            np.append(self._log_determinants, logs),
+        )
         self._parts.append(parts)
 
     def refine(self, length: float) -> bool:

@@ -87,7 +87,11 @@ class RationalFilter(Filter):
     def _entries(self) -> Floats:
         def term(index: int) -> Floats:
             # A filter that is asked only for its diagonal need not hold its factors.
-            factor = self._factors[index] if "_factors" in vars(self) else self.pencil.factor(self.fractions.poles[index])
+            factor = (
+                self._factors[index]
+                if "_factors" in vars(self)
+                else self.pencil.factor(self.fractions.poles[index])
+            )
             return (self._residues[index] * self.pencil.factoriser.inverse_entries(factor)).real.copy()
 
         return sum(spread(term, range(len(self._residues)), self._step("Finding the variances")), np.zeros(1))
@@ -125,7 +129,10 @@ class RationalFilter(Filter):
             return self.between(y, x).T
         order, matrix = self.factorised().in_order(y), np.empty((y.shape[0], x.shape[0]))
         if x is not y:
-            spread(lambda rows: matrix.__setitem__(order[rows], self.product(x, y[order[rows]]).T), self.pieces(len(order)))
+            spread(
+                lambda rows: matrix.__setitem__(order[rows], self.product(x, y[order[rows]]).T),
+                self.pieces(len(order)),
+            )
             return matrix.T
         x = x[order]
 
@@ -139,6 +146,9 @@ class RationalFilter(Filter):
 
     def product(self, x: sparse.csr_array, y: sparse.csr_array) -> Floats:
         """Return x · F · yᵀ for a few rows of y."""
-        passage, terms = self.pencil.factoriser.between(x, y.T), list(zip(self._factors, self._residues, strict=True))
+        passage, terms = (
+            self.pencil.factoriser.between(x, y.T),
+            list(zip(self._factors, self._residues, strict=True)),
+        )
         shares = [terms[start :: thread_count()] for start in range(min(thread_count(), len(terms)))]
         return sum(spread(passage.summed, shares), np.zeros(()))

@@ -65,7 +65,9 @@ class Multiplier:
     def _likely(self) -> Floats:
         """A guess at the eigenvalues by Weyl's law, at ranks that grow geometrically."""
         pencil = self.domain.pencil
-        guesses = pencil.bounds[0] + 2 * pencil.typical * (self._ranks / len(pencil)) ** (2 / (self.domain.dimension or 2))
+        guesses = pencil.bounds[0] + 2 * pencil.typical * (self._ranks / len(pencil)) ** (
+            2 / (self.domain.dimension or 2)
+        )
         return np.minimum(guesses, pencil.bounds[1])
 
     @cached_property

@@ -107,7 +107,9 @@ class Nodal(Covariance):
         """A bound on the error of an entry at nodes of ordinary mass and variance, over that variance."""
         if not isinstance(self.filter, RationalFilter):
             return 0.0
-        return 2 * _relative_error(self.multiplier, self.filter, abs(self.filter.trace) / self.domain.node_count)
+        return 2 * _relative_error(
+            self.multiplier, self.filter, abs(self.filter.trace) / self.domain.node_count
+        )
 
     def precision(self) -> sparse.csr_array:
         """Return K⁻¹, for a whole power on a lumped mass."""
@@ -123,7 +125,9 @@ class Nodal(Covariance):
 
     def scaled(self, reading: sparse.csr_array) -> sparse.csr_array:
         """Return reading · S, which is what the filter takes."""
-        return sparse.csr_array((reading.data * self.scales[reading.indices], reading.indices, reading.indptr), reading.shape)
+        return sparse.csr_array(
+            (reading.data * self.scales[reading.indices], reading.indices, reading.indptr), reading.shape
+        )
 
     def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
         with self._memory["lock"]:
@@ -138,9 +142,16 @@ class Nodal(Covariance):
         """Return F S yᵀ if it is worth keeping: a dense solver asks for one piece of it after another."""
         count = self.domain.node_count
         if self._memory.get("y") is not y:
-            if isinstance(self.filter, EigenFilter) or len(x) < len(y) or count * len(y) > _MOST_REMEMBERED or len(y) < 100:
+            if (
+                isinstance(self.filter, EigenFilter)
+                or len(x) < len(y)
+                or count * len(y) > _MOST_REMEMBERED
+                or len(y) < 100
+            ):
                 return None
-            columns = self.filter.between(sparse.eye_array(count, format="csr"), self.scaled(self.domain.reading(y)))
+            columns = self.filter.between(
+                sparse.eye_array(count, format="csr"), self.scaled(self.domain.reading(y))
+            )
             self._memory.update(y=y, columns=np.ascontiguousarray(columns))
         return self._memory["columns"]
 

@@ -87,7 +87,9 @@ class Rehearsed(Covariance):
     def error(self, noise_density: float) -> float:
         """Return the bank's largest relative error in the spectrum of field and noise together."""
         spectrum = self.multiplier(self.domain.bank.samples) + noise_density / self._amplitude
-        return float(np.max(self._mixture.errors / (spectrum + 1e-6 * self.multiplier.likely_mean() + 1e-200)))
+        return float(
+            np.max(self._mixture.errors / (spectrum + 1e-6 * self.multiplier.likely_mean() + 1e-200))
+        )
 
 
 @bind.register

@@ -122,7 +122,9 @@ class Discrete(Domain):
             )
         # A flat mesh has no trend across its plane.
         spans = np.ptp(coordinates, axis=0)
-        columns = zip(cartesian_axes(len(spans)), (self.reading(positions) @ coordinates).T, spans, strict=True)
+        columns = zip(
+            cartesian_axes(len(spans)), (self.reading(positions) @ coordinates).T, spans, strict=True
+        )
         return {axis: column for axis, column, span in columns if span > 1e-12 * spans.max()}
 
     def extent(self, points: Floats) -> Floats:

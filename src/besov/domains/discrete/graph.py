@@ -35,7 +35,9 @@ class Graph(Discrete):
 
     def __post_init__(self) -> None:
         if self.laplacian not in LAPLACIANS:
-            raise InputError(f'There is no Laplacian {self.laplacian!r}. Use "combinatorial" or "normalised".')
+            raise InputError(
+                f'There is no Laplacian {self.laplacian!r}. Use "combinatorial" or "normalised".'
+            )
         adjacency, names = self.adjacency, self.names
         if hasattr(adjacency, "is_directed"):
             adjacency, labels = _from_networkx(adjacency)
@@ -48,12 +50,16 @@ class Graph(Discrete):
         )
         self._keep(
             adjacency=adjacency,
-            coordinates=None if self.coordinates is None else read_coordinates(self.coordinates, "coordinates"),
+            coordinates=None
+            if self.coordinates is None
+            else read_coordinates(self.coordinates, "coordinates"),
             names=None if names is None else _as_names(names),
         )
         for name in ("coordinates", "names"):
             if (given := getattr(self, name)) is not None and len(given) != self.size:
-                raise InputError(f"{name} has {len(given):,} rows for {self.size:,} nodes. Give one per node.")
+                raise InputError(
+                    f"{name} has {len(given):,} rows for {self.size:,} nodes. Give one per node."
+                )
         if names is not None and len(self._indices) < self.size:
             raise InputError("Two nodes have the same name. Give each its own.")
 

@@ -70,7 +70,9 @@ def _read_mass(data: Any, size: int) -> "csr_array":
         data = sparse.diags_array(data) if data.ndim == 1 and data.size else data
     mass = read_symmetric(data, "mass", _SYMMETRIC)
     if mass.shape[0] != size:
-        raise InputError(f"mass has {mass.shape[0]:,} rows and stiffness {size:,}. Give them the same unknowns.")
+        raise InputError(
+            f"mass has {mass.shape[0]:,} rows and stiffness {size:,}. Give them the same unknowns."
+        )
     require(mass.diagonal() > 0, "The diagonal of mass is not positive in {rows}. Leave those unknowns out.")
     if not _is_definite(mass):
         raise InputError("mass is not positive definite. Check its assembly, or give its diagonal alone.")

@@ -120,7 +120,9 @@ class Surface(Discrete):
         try:
             stiffness, mass = laplacian((points - points.mean(axis=0)) / unit)
         except RuntimeError as error:
-            raise InputError(f"{self!r} does not form a surface ({error}). Use a Graph for a curve.") from None
+            raise InputError(
+                f"{self!r} does not form a surface ({error}). Use a Graph for a curve."
+            ) from None
         stiffness, masses = sparse.csr_array((stiffness + stiffness.T) / 2), mass.diagonal() * unit**2
         stiffness.resize((self.node_count,) * 2)
         masses = np.append(masses, np.full(len(self.loose), np.median(masses)))
@@ -168,7 +170,9 @@ class Mesh(Surface):
     def _copies(self) -> Indices:
         if not self.weld:
             return np.arange(self.size)
-        return triangles.first_copies(self.xyz, float(np.median(triangles.side_lengths(self.xyz, self.faces))))
+        return triangles.first_copies(
+            self.xyz, float(np.median(triangles.side_lengths(self.xyz, self.faces)))
+        )
 
     @cached_property
     def _tidy_faces(self) -> Indices:
@@ -200,7 +204,9 @@ class Mesh(Surface):
         from robust_laplacian import mesh_laplacian
 
         faces = self._locator.faces
-        return self._assemble(lambda points: mesh_laplacian(points, faces), triangles.sides(faces, self.node_count))
+        return self._assemble(
+            lambda points: mesh_laplacian(points, faces), triangles.sides(faces, self.node_count)
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -215,7 +221,9 @@ class PointCloud(Surface):
             raise InputError(f"A point cloud needs at least {_FEWEST_POINTS} distinct points. Use a Graph.")
         spreads = np.linalg.svd(self.xyz - self.xyz.mean(axis=0), compute_uv=False)
         if spreads[1] < 1e-8 * spreads[0]:
-            raise InputError("The points lie on a line, so they form no surface. Use Euclidean(1) or a Graph.")
+            raise InputError(
+                "The points lie on a line, so they form no surface. Use Euclidean(1) or a Graph."
+            )
 
     def __repr__(self) -> str:
         return f"PointCloud({self.size:,} points)"
@@ -250,4 +258,6 @@ def _canonical(nodes: Any, weights: Floats) -> Floats:
     weights = np.where(weights > 1e-12, weights, 0)
     order = np.lexsort((nodes, -weights))
     nodes, weights = (np.take_along_axis(array, order, axis=1) for array in (nodes, weights))
-    return np.column_stack([np.where(weights > 0, nodes, nodes[:, :1]), weights / weights.sum(axis=1)[:, None]])
+    return np.column_stack(
+        [np.where(weights > 0, nodes, nodes[:, :1]), weights / weights.sum(axis=1)[:, None]]
+    )

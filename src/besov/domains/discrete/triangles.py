@@ -81,7 +81,9 @@ class Locator:
         radii = np.linalg.norm(corners - centres[:, None], axis=2).max(axis=1)
         sizes = np.round(np.log2(radii / np.median(radii)) / 1.5)
         groups = [np.flatnonzero(sizes == size) for size in np.unique(sizes)]
-        return [(group, KDTree(centres[group]), radii[group].max()) for group in sorted(groups, key=len)[::-1]]
+        return [
+            (group, KDTree(centres[group]), radii[group].max()) for group in sorted(groups, key=len)[::-1]
+        ]
 
     def nearest(self, targets: Floats) -> tuple[Indices, Floats, Floats]:
         """Return for each target the nearest face, the weights of its corners there, and the distance."""
@@ -95,7 +97,9 @@ class Locator:
                     rows = unsure[piece]
                     spans, found = tree.query(targets[rows], k=np.arange(seen, count) + 1)
                     horizon[piece] = spans[:, -1]
-                    shares, gaps = self._closest(targets[rows], group[found], spans - radius < distances[rows, None])
+                    shares, gaps = self._closest(
+                        targets[rows], group[found], spans - radius < distances[rows, None]
+                    )
                     better = np.flatnonzero(gaps.min(axis=1) < distances[rows])
                     best = better, gaps[better].argmin(axis=1)
                     faces[rows[better]], weights[rows[better]] = group[found[best]], shares[best]

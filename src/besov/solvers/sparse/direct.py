@@ -55,7 +55,9 @@ class ByPrecision(Route):
     def smooth(self, columns: Floats, accuracy: float) -> Smoothed:
         noise = self._noise[:, None]
         nodes = self._solve(self.sites.T @ (columns / noise))
-        correction = self._solve(self.sites.T @ ((columns - self.sites @ nodes) / noise) - self._prior_precision @ nodes)
+        correction = self._solve(
+            self.sites.T @ ((columns - self.sites @ nodes) / noise) - self._prior_precision @ nodes
+        )
         nodes += correction
         # As the least value of what the mean minimises, this is hardly moved by errors in the mean.
         left = columns - self.sites @ nodes
@@ -81,7 +83,9 @@ class BySites(Route):
     def _whitener(self) -> Floats:
         """W with Wᵀ W = C⁻¹. Each row reaches only the sites up to its own in the order of elimination."""
         sites = self._scaled_sites[self._order]
-        factor, self.approximations["jitter"] = noisy_cholesky(self._filter.between(sites, sites), self.noise[self._order])
+        factor, self.approximations["jitter"] = noisy_cholesky(
+            self._filter.between(sites, sites), self.noise[self._order]
+        )
         return linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0][:, np.argsort(self._order)]
 
     def smooth(self, columns: Floats, accuracy: float) -> Smoothed:
@@ -101,7 +105,9 @@ class BySites(Route):
 
         pieces = self._filter.pieces(len(whitener))
         rounds = min(len(pieces), 8 * thread_count())
-        return prior - sum(spread(explained, [pieces[start::rounds] for start in range(rounds)], "Finding the error bars"))
+        return prior - sum(
+            spread(explained, [pieces[start::rounds] for start in range(rounds)], "Finding the error bars")
+        )
 
     def covariance(self, x: sparse.csr_array, y: sparse.csr_array) -> Floats:
         left = self._explained(x)

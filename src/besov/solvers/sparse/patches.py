@@ -177,5 +177,7 @@ class ByPatches(Route):
         if x.shape[0] < y.shape[0]:
             return self.covariance(y, x).T
         pieces = slices(y.shape[0], _COLUMNS_AT_ONCE)
-        explained = np.hstack([self._spread_out(x, self._weights(self._to_sites(y[rows]))) for rows in pieces])
+        explained = np.hstack(
+            [self._spread_out(x, self._weights(self._to_sites(y[rows]))) for rows in pieces]
+        )
         return self._filter.between(self.prior.scaled(x), self.prior.scaled(y)) - explained

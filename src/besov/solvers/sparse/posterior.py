@@ -52,7 +52,9 @@ class SparsePosterior(Posterior):
                 'Use solver="auto".'
             )
         if not isinstance(problem.covariance, Nodal):
-            raise InputError('solver="sparse" needs a single spectrum, not a sum or a product. Use solver="auto".')
+            raise InputError(
+                'solver="sparse" needs a single spectrum, not a sum or a product. Use solver="auto".'
+            )
         self._problem, self._prior, self._domain = problem, problem.covariance, problem.covariance.domain
 
     @classmethod
@@ -83,7 +85,9 @@ class SparsePosterior(Posterior):
         # Replicates act as their weighted mean.
         positions, group = self._places
         noise = 1 / np.bincount(group, self._weights)
-        return _ROUTES[self._route_name](self._factored, self._domain.reading(positions), noise, dict(self._settings))
+        return _ROUTES[self._route_name](
+            self._factored, self._domain.reading(positions), noise, dict(self._settings)
+        )
 
     @cached_property
     def _settings(self) -> dict[str, int]:
@@ -133,7 +137,9 @@ class SparsePosterior(Posterior):
         return (design - self._domain.reading(x) @ self._nodes[:, :-1]) @ self.trend.root
 
     def variance(self, x: Floats, design: Floats) -> Floats:
-        return self._route.variance(self._domain.reading(x)) + np.square(self._by_trend(x, design)).sum(axis=1)
+        return self._route.variance(self._domain.reading(x)) + np.square(self._by_trend(x, design)).sum(
+            axis=1
+        )
 
     def covariance(self, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats:
         left = self._domain.reading(x)
