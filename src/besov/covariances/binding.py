@@ -14,7 +14,7 @@ from besov.spectra import Spectrum
 
 Variance = float | Literal["spectral"]
 
-# The sphere's table is accurate over these lengths, in radii.
+# Curved domains are accurate over these lengths, in radii.
 _SHORTEST, _LONGEST = 1e-13, 1e8
 
 
@@ -49,12 +49,26 @@ def _(domain: Euclidean, spectrum: Spectrum, length: float, variance: Variance) 
 
 @bind.register
 def _(domain: Sphere, spectrum: Spectrum, length: float, variance: Variance) -> Covariance:
-    if not _SHORTEST <= length / domain.radius <= _LONGEST:
+    return bind_round(domain, spectrum, length, variance, radius=domain.radius)
+
+
+def bind_round(
+    domain: Domain,
+    spectrum: Spectrum,
+    length: float,
+    variance: Variance,
+    radius: float = 1,
+    folded: bool = False,
+) -> Covariance:
+    """Return the covariance on a sphere of the domain's dimension; see `spherical_table`."""
+    require_length(domain, length, radius)
+    table, log_variance = spherical_table(spectrum, length / radius, domain.dimension, folded)
+    return Stationary(domain, table.stretched(radius, as_variance(variance, log_variance, spectrum, length)))
+
+
+def require_length(domain: Domain, length: float, radius: float = 1) -> None:
+    if not _SHORTEST <= length / radius <= _LONGEST:
         raise InputError(
             f"length={length:g} is outside {_SHORTEST:g} to {_LONGEST:g} radii of {domain!r}. "
             "Give it in the unit of the radius."
         )
-    table, log_variance = spherical_table(spectrum, length / domain.radius)
-    return Stationary(
-        domain, table.stretched(domain.radius, as_variance(variance, log_variance, spectrum, length))
-    )

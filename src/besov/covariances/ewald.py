@@ -139,11 +139,15 @@ class _Planner:
         return self._log_shape + d * np.log(self.u / (2 * np.pi)) + measure
 
     @cached_property
+    def _log_integral(self) -> float:
+        above = self._log_masses[self.u >= self.cell.lowest]
+        return float(above.max()) + math.log(np.exp(above - above.max()).sum())
+
+    @cached_property
     def log_unit(self) -> float:
         """Roughly the log of the variance: that of the lowest mode, or of the integral above it."""
-        above = self._log_masses[self.u >= self.cell.lowest]
-        integral = above.max() + math.log(np.exp(above - above.max()).sum())
-        return max(integral, float(self.spectrum.log_shape(np.array([self.length * self.cell.lowest]))[0]))
+        lowest = self.spectrum.log_shape(np.array([self.length * self.cell.lowest]))
+        return max(self._log_integral, float(lowest[0]))
 
     def scaled(self, logs: Floats, u: Floats) -> Floats:
         # Below its lowest frequency a spectrum can be vastly greater than anywhere that counts.
@@ -182,9 +186,12 @@ class _Planner:
             start = max(1.4 * start, start + width / 4)
 
     def cheapest(self) -> _Plan:
-        best = self._plan(0.0, np.ones_like, MOST_TERMS / 10)
-        least_with_images = _MODES_PER_IMAGE * self.cell.reflections
-        if best.cost <= least_with_images:
+        """Return the best of images alone, modes alone, and the two with a step between them."""
+        best = _Plan(math.inf, 0.0, 0.0, np.ones_like)
+        # A long kernel is the sum of countless images, each of which looks negligible.
+        if self._log_integral > self.log_unit - math.log(_MOST_CANCELLATION):
+            best = self._plan(0.0, np.ones_like, MOST_TERMS / 10)
+        if best.cost <= _MODES_PER_IMAGE * self.cell.reflections:
             return best
         cost = self.cell.cost(self.bandwidth, 0, min(best.cost, MOST_TERMS / 10))
         best = best if best.cost <= cost else _Plan(cost, self.bandwidth, 0.0, np.zeros_like)

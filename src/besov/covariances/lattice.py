@@ -161,7 +161,7 @@ def _terms(cell: Cell, parts: Split) -> LatticeSum:
 
 
 def _mean_variance(cell: Cell, parts: Split, detail: int) -> float:
-    """Return the mean of K(x, x). As x moves through a box, its reflections sweep out whole lines or planes."""
+    """Return the mean of K(x, x). As x moves through a box, its reflections sweep out lines or planes."""
     copies = 1 if cell.mirror else 2.0 ** np.count_nonzero(parts.modes, axis=1)
     total, periods = float(np.sum(copies * parts.multipliers)), np.array(cell.periods)
     if not parts.radius:

@@ -1,23 +1,26 @@
-"""The radial table of a spectrum on the unit sphere: Σ (2l + 1) k(l) P_l(cos θ) against the squared chord.
+"""The radial table of a spectrum on the unit sphere of any dimension d, against the squared chord.
 
-Rough or short kernels need far too many terms, so a smooth step splits the series. Low degrees are summed.
-For high ones, with ω = l + ½, Hilb's expansion
+The series is Σ m(l) k(l) G_l(cos θ), where m counts the harmonics of degree l and G_l is Gegenbauer's
+polynomial with G_l(1) = 1 (Legendre's for d = 2). Rough or short kernels need far too many terms, so a smooth
+step splits it. Low degrees are summed. For high ones, with a = (d − 1)/2 and ω = l + a, Hilb's expansion
 
-    P_l(cos θ) ≈ √(θ / sin θ) · (J₀(ωθ) + (θ cot θ − 1) / (8ωθ) · J₁(ωθ))
+    G_l(cos θ) = (θ / sin θ)^a · Σ_j c_j(θ) Λ_{d+2j}(ωθ),    c_j = O(θ^2j),
 
-turns the sum into two flat radial transforms.
+turns the sum into a few flat radial transforms; Λ_n is the mean of a plane wave in n dimensions.
 """
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import islice
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import count, islice
 
 import numpy as np
-from scipy.special import erfc
+from scipy.special import erfc, hyp0f1, poch
 
 from besov.arrays import Floats
 from besov.covariances import hankel
+from besov.covariances.crossover import fading_radius
 from besov.covariances.table import RadialTable, table_nodes, tabulate
 from besov.spectra import Spectrum
 
@@ -26,52 +29,140 @@ _DEGREES = 512
 _STEP_CENTRE, _STEP_WIDTH = 230.0, 0.14
 # Below this octave the summed degrees are linear in the squared chord, to rounding.
 _LINEAR_BELOW = -42
+_MOST_DOUBLINGS, _MOST_CACHED_DETAIL, _MOST_CORRECTIONS = 5, 16, 12
+# Of the variance: what the expansion may leave out, and what high degrees may amount to at a right angle.
+_ROUNDING, _FADED = 1e-14, 1e-11
+_ANGLES = np.pi / 2 * 2.0 ** np.linspace(-3, 0, 128)
 
 
 @lru_cache(maxsize=8)
-def spherical_table(spectrum: Spectrum, length: float) -> tuple[RadialTable, float]:
-    """Return the correlation, and the log of the variance Σ (2l + 1) k(l) that it was divided by."""
+def spherical_table(
+    spectrum: Spectrum, length: float, dimension: int = 2, folded: bool = False
+) -> tuple[RadialTable, float]:
+    """Return the correlation, and the log of the variance Σ m(l) k(l) that it was divided by.
 
-    def masses(omega: Floats, measure: Floats) -> tuple[Floats, Floats]:
-        u = length * np.sqrt(np.maximum(omega**2 - 0.25, 0))
-        whole = measure * np.exp(spectrum.log_shape(u))
-        return whole, whole * spectrum.kept(u)
-
-    degrees = np.arange(_DEGREES)
-    low_whole, low = masses(degrees + 0.5, (2 * degrees + 1) * _step(_STEP_CENTRE / (degrees + 0.5)))
-    omega = _STEP_CENTRE * hankel.frequencies(spectrum.detail)
-    high_whole, high = masses(omega, 2 * omega**2 * hankel.log_step(omega) * _step(omega / _STEP_CENTRE))
-    leading, correction = hankel.transform(high, 2), hankel.transform(high, 4)
-    variance = low_whole.sum() + hankel.total(high_whole)
-
-    def correlation(squared_chord: Floats) -> Floats:
-        series = low.sum() - squared_chord * (low @ (degrees * (degrees + 1))) / 4
-        legendre = _legendre_at_nodes(spectrum.detail)
-        series[-legendre.shape[1] :] = low @ legendre
-        # High degrees have died out by a right angle, well before the expansion fails at the antipode.
-        angle = 2 * np.arcsin(np.sqrt(squared_chord[squared_chord < 2]) / 2)
-        r = _STEP_CENTRE * angle
-        curved = leading(r) + (angle / np.tan(angle) - 1) / 16 * correction(r)
-        series[: len(angle)] += np.sqrt(angle / np.sin(angle)) * curved
-        return series / variance
-
-    at_zero = (low.sum() + hankel.total(high)) / variance
-    return tabulate(correlation, _OCTAVES, spectrum.detail, at_zero), math.log(variance)
+    With `folded` the space is the sphere of radius 2 with opposite points taken as one, which keeps the even
+    degrees. Its angles also run up to π, and the table is against the chord that they have on a unit circle.
+    """
+    # Narrow bands ring for longer than the expansion holds, unless the summed degrees take them in.
+    for doublings in range(_MOST_DOUBLINGS + 1):
+        series = _Series(spectrum, length, dimension, folded, doublings)
+        if series.high_radius(_FADED) < 1.4:
+            break
+    return tabulate(series.correlation, _OCTAVES, spectrum.detail, series.at_zero), series.log_variance
 
 
-def legendre_polynomials(squared_chord: Floats) -> Iterator[Floats]:
-    """Yield P₀, P₁, … by a recurrence on their differences, which keeps its precision at short chords."""
-    value, difference, degree = np.ones_like(squared_chord), np.zeros_like(squared_chord), 0
-    while True:
+class _Series:
+    """The masses of the low and high degrees, as shares of the untruncated variance."""
+
+    def __init__(self, spectrum: Spectrum, length: float, dimension: int, folded: bool, doublings: int):
+        self.nodes = _Nodes(dimension, folded, spectrum.detail, doublings)
+        self.centre, offset = _STEP_CENTRE * 2**doublings, (dimension - 1) / 2
+        degrees = np.arange(_DEGREES << doublings)
+        high_omega = self.centre * hankel.frequencies(spectrum.detail)
+        omega = np.append(degrees + offset, high_omega)
+        with np.errstate(divide="ignore"):
+            low_shares = _step(self.centre / (degrees + offset)) * (degrees % (1 + folded) == 0)
+            high_shares = _step(high_omega / self.centre) * high_omega * hankel.log_step(high_omega)
+            logs = np.log(np.append(low_shares, high_shares / (1 + folded)))
+        u = length / (1 + folded) * np.sqrt(np.maximum(omega**2 - offset**2, 0))
+        logs += spectrum.log_shape(u) + _log_multiplicity(np.maximum(omega - offset, 0), dimension)
+        whole = np.exp(logs - logs.max())
+        variance = whole[: len(degrees)].sum() + hankel.total(whole[len(degrees) :])
+        self.low, self.high = np.split(whole * spectrum.kept(u) / variance, [len(degrees)])
+        self.log_variance = math.log(variance) + float(logs.max())
+        self.at_zero = self.low.sum() + hankel.total(self.high)
+        self.leading = hankel.transform(self.high, dimension)
+
+    def high_radius(self, level: float) -> float:
+        """Return the angle, up to a right angle, past which the high degrees stay below `level`."""
+        return max(fading_radius(self.leading, level, self.centre * _ANGLES) / self.centre, _ANGLES[0])
+
+    def correlation(self, squared_chords: Floats) -> Floats:
+        """Return the series at the table's nodes."""
+        dimension, angles = self.nodes.dimension, self.nodes.angles
+        # Rounding grows with the dimension, and (θ / sin θ)^a would magnify it.
+        angles = angles[angles < self.high_radius(_ROUNDING * dimension)]
+        flat = high = self.leading(self.centre * angles)
+        for order, factor in enumerate(self.nodes.corrections, 1):
+            if np.abs(factor[: len(angles)] * flat).max() < _ROUNDING:
+                break
+            flat = hankel.transform(self.high, dimension + 2 * order)(self.centre * angles)
+            high = high + factor[: len(angles)] * flat
+        values = self.nodes.summed(self.low)
+        values[: len(angles)] += (angles / np.sin(angles)) ** ((dimension - 1) / 2) * high
+        return values
+
+
+@lru_cache(maxsize=4)
+@dataclass(frozen=True)
+class _Nodes:
+    """What is known at the table's nodes before the spectrum is. Equal arguments give the same object."""
+
+    dimension: int
+    folded: bool
+    detail: int
+    doublings: int
+
+    @cached_property
+    def angles(self) -> Floats:
+        """On the unit sphere, before any folding."""
+        return np.arcsin(np.sqrt(table_nodes(_OCTAVES, self.detail)) / 2) * (1 if self.folded else 2)
+
+    @cached_property
+    def corrections(self) -> list[Floats]:
+        return _hilb_factors(self.angles[self.angles <= np.pi / 2], self.dimension)
+
+    def summed(self, masses: Floats) -> Floats:
+        """Return Σ mass · G_l."""
+        degrees, squares = np.arange(len(masses)), (2 * np.sin(self.angles / 2)) ** 2
+        slope = masses @ (degrees * (degrees + self.dimension - 1)) / (2 * self.dimension)
+        if self.doublings or self.detail > _MOST_CACHED_DETAIL:
+            curved = sum(map(np.multiply, masses, self._polynomials()), np.zeros(1))
+        else:
+            curved = masses @ self._matrix
+        return np.append(masses.sum() - slope * squares[: -len(curved)], curved)
+
+    def _polynomials(self) -> Iterator[Floats]:
+        angles = self.angles[self.angles**2 > 2.0 ** (_LINEAR_BELOW - 2 * self.doublings)]
+        return gegenbauer_polynomials((2 * np.sin(angles / 2)) ** 2, self.dimension)
+
+    @cached_property
+    def _matrix(self) -> Floats:
+        return np.array(list(islice(self._polynomials(), _DEGREES)))
+
+
+def gegenbauer_polynomials(squared_chord: Floats, dimension: int) -> Iterator[Floats]:
+    """Yield G₀, G₁, … by a recurrence on their differences, which keeps its precision at short chords."""
+    value, difference = np.ones_like(squared_chord), -squared_chord / 2
+    for degree in count(1):
         yield value
-        difference = (degree * difference - (degree + 0.5) * squared_chord * value) / (degree + 1)
-        value, degree = value + difference, degree + 1
+        value = value + difference
+        pull = (degree + (dimension - 1) / 2) * squared_chord * value
+        difference = (degree * difference - pull) / (degree + dimension - 1)
 
 
-@lru_cache(maxsize=2)
-def _legendre_at_nodes(detail: int) -> Floats:
-    nodes = table_nodes(range(_LINEAR_BELOW, _OCTAVES.stop), detail)
-    return np.array(list(islice(legendre_polynomials(nodes), _DEGREES)))
+def _log_multiplicity(degrees: Floats, dimension: int) -> Floats:
+    if dimension == 1:
+        return math.log(2) * (degrees > 0)
+    return sum(
+        (np.log1p(degrees / j) for j in range(1, dimension - 1)), np.log1p(2 * degrees / (dimension - 1))
+    )
+
+
+def _hilb_factors(angles: Floats, dimension: int) -> list[Floats]:
+    """Return c₁, c₂, …, from the series of (cos φ − cos θ)^(a − 1) in 1 − φ²/θ² within Mehler's integral."""
+    a, quarter = (dimension - 1) / 2, angles**2 / 4
+    base = [
+        quarter**j
+        * hyp0f1(j + 1.5, -quarter)
+        / (poch(1.5, j) * math.factorial(j + 1) * np.sinc(angles / np.pi))
+        for j in range(_MOST_CORRECTIONS + 1)
+    ]
+    power = [np.ones_like(angles)]
+    for j in range(1, _MOST_CORRECTIONS + 1):
+        power.append(sum((a * i - j) * base[i] * power[j - i] for i in range(1, j + 1)) / j)
+    return [power[j] * poch(a, j) / poch(a + 0.5, j) for j in range(1, _MOST_CORRECTIONS + 1)]
 
 
 def _step(ratio: Floats) -> Floats:

@@ -10,7 +10,7 @@ from besov.domains.base import Domain
 from besov.errors import InputError
 
 # Of a side. Points this far outside, as single precision can leave them, count as on the wall.
-_SLACK = 1e-6
+SLACK = 1e-6
 
 
 @dataclass(frozen=True, init=False)
@@ -56,7 +56,7 @@ class Box(Domain):
     def check(self, points: ArrayLike, name: str = "points") -> Floats:
         array, (low, high) = super().check(points, name), np.transpose(self.bounds)
         require(
-            (array >= low - _SLACK * self.sides) & (array <= high + _SLACK * self.sides),
+            (array >= low - SLACK * self.sides) & (array <= high + SLACK * self.sides),
             f"The point in {{rows}} of {name} is outside {self!r}. Widen the bounds or leave it out.",
         )
         return array
