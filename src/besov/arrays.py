@@ -1,6 +1,7 @@
 """Array types, and the conversion of what users pass into them."""
 
 import math
+import sys
 from numbers import Real
 from typing import Any
 
@@ -19,8 +20,8 @@ def as_floats(data: ArrayLike, name: str) -> Floats:
         array = np.asanyarray(data)
         if array.dtype.kind in "cmM":
             raise TypeError(f"got {array.dtype}")
-        if array.dtype == object and hasattr(data, "to_numpy"):
-            array = data.to_numpy(dtype=np.float64, na_value=np.nan)
+        if array.dtype == object and (pandas := sys.modules.get("pandas")):
+            array = np.where(pandas.isna(array) | np.ma.getmask(array), np.nan, array)
         return np.asarray(np.ma.filled(array.astype(np.float64, copy=False), np.nan))
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of real numbers ({error}).") from None

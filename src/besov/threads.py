@@ -70,9 +70,7 @@ def thread_count() -> int:
         return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     settings = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
-    return max(
-        1, min(cores, *serial_blas.threads(), *(int(text) for text in settings if text.isdigit()), cores)
-    )
+    return max(1, min([cores, *serial_blas.threads(), *(int(text) for text in settings if text.isdigit())]))
 
 
 def spread(work: Callable[[Piece], Result], pieces: Sequence[Piece], step: str | None = None) -> list[Result]:

@@ -76,11 +76,10 @@ def fit(
     data = Data(domain, measurements, Sites(domain, positions), basis)
 
     estimated = kernel.unknowns + ("noise_std",) * (noise_std is None)
-    (kernel, noise_std), doubt = estimate(data, kernel, noise_std)
+    (kernel, noise_std), caveats = estimate(data, kernel, noise_std)
     problem = data.problem(kernel, noise_std, tolerance)
     posterior = solve(problem, solver)
 
-    caveats = [doubt] if doubt else []
     if len(dropped):
         caveats.insert(0, f"Left out {len(dropped):,} row{'s' * (len(dropped) > 1)} with a missing value.")
     for caveat in caveats:

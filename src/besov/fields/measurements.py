@@ -11,7 +11,7 @@ from besov.domains import Domain
 from besov.errors import InputError
 
 # Squares of the values must stay within double precision.
-_LARGEST_VALUE = 1e100
+_SMALLEST_VALUE, _LARGEST_VALUE = 1e-100, 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +58,8 @@ def read_measurements(
         missing | (np.abs(values) < _LARGEST_VALUE),
         f"The value is infinite or beyond {_LARGEST_VALUE:g} in {{rows}}. Fix it, or mark it missing (NaN).",
     )
+    if 0 < max(np.nanmax(values), -np.nanmin(values)) < _SMALLEST_VALUE:
+        raise InputError(f"Every value is within {_SMALLEST_VALUE:g} of zero. Give them in a smaller unit.")
     # Rows without a value are left out, so nothing else in them is held against the input.
     filled = np.where(missing[:, None], points[missing.argmin()], points) if missing.any() else points
     try:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+from numpy.typing import NDArray
+
 from besov.arrays import Floats
 from besov.domains import Domain
 from besov.fields.measurements import Measurements
@@ -44,6 +47,12 @@ class Data:
     @cached_property
     def residuals(self) -> Floats:
         return self.measurements.values - self.design @ self.baseline
+
+    def where(self, kept: NDArray[np.bool_]) -> "Data":
+        """Return some of the rows, with the trend made orthonormal over them."""
+        measurements, positions = self.measurements.where(kept), self.sites.positions[kept]
+        basis = TrendBasis.over(self.domain, self.basis.kind, positions, measurements.covariates, ())
+        return Data(self.domain, measurements, Sites(self.domain, positions), basis)
 
     def problem(self, kernel: Kernel, noise_std: float, tolerance: float | None) -> Problem:
         values, errors = self.measurements.values, self.measurements.error_std
