@@ -1,3 +1,4 @@
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -19,3 +20,11 @@ def shared_data():
         return DATA / name
 
     return find
+
+
+@pytest.fixture(
+    params=[name for name in ("dense", "neighbors", "iterative") if find_spec(f"besov.solvers.{name}")]
+)
+def solver(request):
+    """Each solver that works on the sphere and in flat space."""
+    return request.param

@@ -1,0 +1,42 @@
+"""Default fits to real measurements, scored on rows that they have not seen."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from reference import coverage, rms
+
+import besov as bv
+
+EARTH = bv.Sphere(radius=6371)
+
+
+def held_out(domain, train, test, coordinates, value):
+    """Return the RMSE and the coverage of 95% intervals."""
+    field = bv.fit(domain, train[coordinates], train[value])
+    errors = field.mean(test[coordinates]) - test[value].to_numpy()
+    return rms(errors), coverage(errors, field.std(test[coordinates], noise=True))
+
+
+def every_tenth(table):
+    tenth = np.arange(len(table)) % 10 == 0
+    return table[~tenth], table[tenth]
+
+
+def test_clustered_weather_stations(shared_data):
+    table = pd.read_csv(shared_data("gsod_daily_temp_july2011.csv.gz"), dtype={"station": str})
+    train, test = every_tenth(table[table.date == "2011-07-05"].dropna(subset="temp_c"))
+    rmse, covered = held_out(EARTH, train, test, ["lon", "lat"], "temp_c")
+    assert rmse < test.temp_c.std() / 3
+    assert 0.93 <= covered <= 0.97
+
+
+def test_swiss_rainfall_from_a_hundred_gauges(shared_data):
+    train, test = (pd.read_csv(shared_data(f"sic97_{part}.csv")) for part in ("train", "test"))
+    rmse, covered = held_out(bv.Euclidean(2), train, test, ["x", "y"], "rainfall")
+    assert rmse < 0.6 * rms(test.rainfall - train.rainfall.mean())
+    assert covered > 0.85
+
+
+def test_soil_cadmium(shared_data):
+    train, test = (pd.read_csv(shared_data(f"jura_{part}.csv")) for part in ("train", "test"))
+    assert held_out(bv.Euclidean(2), train, test, ["x", "y"], "Cd")[1] == pytest.approx(0.95, abs=0.045)
