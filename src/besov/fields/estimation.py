@@ -12,7 +12,7 @@ from besov.fields.parameters import Maximum, Parameters, Unknowns
 from besov.fields.repeats import find_copies, scatter_of_replicates
 from besov.fields.survey import take_survey
 from besov.kernels import Kernel
-from besov.kernels.base import SpectralKernel
+from besov.kernels.base import Elementary
 from besov.progress import announce
 
 # Of the values' magnitude: a spread below this is rounding.
@@ -82,12 +82,12 @@ def _estimate(data: Data, kernel: Kernel, noise_std: float | None) -> tuple[Para
             # A field too weak to detect may still be there, and the error bars must leave room for it.
             share = 0.5 if few else min(0.5, 4 / survey.sites)
             parameters = _assume(unknowns, share * survey.variance, (1 - share) * noise_alone**2)
-    elif isinstance(kernel, SpectralKernel) and _is_shrunk(data, parameters, survey.variance):
+    elif isinstance(kernel, Elementary) and _is_shrunk(data, parameters, survey.variance):
         held = replace(unknowns, kernel=replace(kernel, variance=_SMOOTH_VARIANCE * survey.variance))
         parameters = _maximise(data, held).parameters
-    if few and isinstance(parameters.kernel, SpectralKernel):
+    if few:
         factor = _student_factor(sites_per_parameter)
-        wider = replace(parameters.kernel, variance=factor**2 * float(parameters.kernel.variance or 0))
+        wider = parameters.kernel.scaled(factor**2)
         noise_is_known = noise_std is not None or places < survey.sites
         parameters = Parameters(wider, parameters.noise_std * (1 if noise_is_known else factor))
         caveats.append(_FEW.format(places, factor))

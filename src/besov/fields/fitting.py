@@ -42,7 +42,7 @@ def fit(
         kernel: `Matern()` by default. Its parameters that are `None` are estimated by REML.
         noise_std: The noise common to all measurements. With 0 the field passes through them.
         error_std: Known errors, one number or one per point. Their variance adds to the common noise's.
-        trend: `None`, `"constant"`, `"linear"` or `"auto"`, which is a constant.
+        trend: `None`, `"constant"`, `"linear"` or `"auto"`, which is a constant (none on a Dirichlet box).
         covariates: More columns of the trend, (n, p). Predictions then need them at the targets.
         solver: `"dense"`, `"neighbors"`, `"iterative"`, or `"auto"` for the cheapest that is accurate enough.
         tolerance: The RMS error allowed in the mean, as a fraction of the values' standard deviation.
@@ -65,18 +65,16 @@ def fit(
 
     positions, merged = domain.embed(measurements.points), np.empty(0, np.int64)
     if noise_std == 0:
-        repeats = find_repeats(measurements, positions)
-        merged, measurements, positions = (
-            measurements.rows[repeats],
-            measurements.where(~repeats),
-            positions[~repeats],
-        )
+        repeats = find_repeats(domain, measurements, positions)
+        merged = measurements.rows[repeats]
+        measurements, positions = measurements.where(~repeats), positions[~repeats]
     names = column_names(covariates)
     basis = TrendBasis.over(domain, trend, positions, measurements.covariates, names)
     data = Data(domain, measurements, Sites(domain, positions), basis)
 
     estimated = kernel.unknowns + ("noise_std",) * (noise_std is None)
-    (kernel, noise_std), caveats = estimate(data, kernel, noise_std)
+    (found, noise_std), caveats = estimate(data, kernel, noise_std)
+    kernel = kernel.coupled(found, domain, positions)
     problem = data.problem(kernel, noise_std, tolerance)
     posterior = solve(problem, solver)
 

@@ -6,17 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from besov.arrays import Floats, Indices
+from besov.domains import Domain
+from besov.domains.directions import factors
 from besov.errors import InputError
 from besov.fields.measurements import Measurements
 
-# As a fraction of the sites' extent.
+# As a fraction of the sites' extent, which each factor of a product has in its own unit.
 _SAME_SITE = 1e-8
 # As fractions of the values' spread: what is equal, and what no field changes by within `_SAME_SITE`.
 _SAME_VALUE, _STEEPEST_CHANGE = 1e-9, 1e-3
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def find_repeats(measurements: Measurements, positions: Floats) -> NDArray[np.bool_]:
+def find_repeats(domain: Domain, measurements: Measurements, positions: Floats) -> NDArray[np.bool_]:
     """Mark the exact measurements that repeat an earlier one, and refuse those that contradict it."""
     from scipy.spatial import KDTree
 
@@ -40,9 +42,11 @@ def find_repeats(measurements: Measurements, positions: Floats) -> NDArray[np.bo
         first = exact[_first_at_site(positions[exact])]
         merge(first, exact, _SAME_VALUE)
         distinct = exact[first == exact]
-        radius = _SAME_SITE * np.linalg.norm(np.ptp(positions, axis=0))
-        tree = KDTree(positions[distinct], balanced_tree=False)
-        nearest = tree.query(positions[distinct], k=2, distance_upper_bound=radius)[1][:, 1]
+        scaled = positions[distinct].astype(np.float64, copy=False)
+        for _, columns in factors(domain):
+            scaled[:, columns] /= np.linalg.norm(np.ptp(scaled[:, columns], axis=0)) or 1
+        tree = KDTree(scaled, balanced_tree=False)
+        nearest = tree.query(scaled, k=2, distance_upper_bound=_SAME_SITE)[1][:, 1]
         close = np.flatnonzero(nearest < len(distinct))
         pairs = np.sort(distinct[np.column_stack([close, nearest[close]])], axis=1)
         merge(pairs[:, 0], pairs[:, 1], _STEEPEST_CHANGE)

@@ -30,7 +30,7 @@ class TrendBasis:
         """Return the basis for these sites, or name the first column that adds nothing to the others."""
         if not isinstance(trend, str | None) or trend not in TRENDS:
             raise InputError(f"There is no trend {trend!r}. Use one of {', '.join(map(repr, TRENDS))}.")
-        kind = "constant" if trend == "auto" else trend
+        kind = domain.usual_trend if trend == "auto" else trend
         terms = _terms(domain, kind, positions, covariates)
         count, width = terms.shape
         centre = np.zeros(width)
