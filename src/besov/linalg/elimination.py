@@ -13,11 +13,14 @@ from scipy import sparse
 
 from besov.arrays import Indices
 from besov.jit import compiled
+from besov.linalg.ordering import minimum_degree, nested_dissection
 
 # Wider panels gain little in the products and cost more in their scalar diagonal blocks.
 _WIDEST = 96
 # A panel may store this many zeros, and this share on top, to spare a separate one.
 _FREE_ZEROS, _ZERO_SHARE = 24, 0.08
+# The size of a factor from which a second order is tried.
+_WORTH_DISSECTING, _WORTH_DISSECTING_PER_NODE = 2_000_000, 45
 
 
 class Panels(NamedTuple):
@@ -40,8 +43,15 @@ class Elimination:
 
     @classmethod
     def of(cls, pattern: sparse.csr_array) -> Self:
-        """Analyse a symmetric pattern."""
-        ranks = np.argsort(_minimum_degree(pattern))
+        """Analyse a symmetric pattern with a full diagonal."""
+        first = cls._in_order(pattern, minimum_degree(pattern))
+        if first.size < max(_WORTH_DISSECTING, _WORTH_DISSECTING_PER_NODE * len(first.ranks)):
+            return first
+        second = cls._in_order(pattern, nested_dissection(pattern, first.ranks))
+        return second if second.size < first.size else first
+
+    @classmethod
+    def _in_order(cls, pattern: sparse.csr_array, ranks: Indices) -> Self:
         ranks = _postorder(_tree(*_earlier_neighbors(pattern, ranks)))[ranks]
         neighbors = _earlier_neighbors(pattern, ranks)
         parents = _tree(*neighbors)
@@ -82,14 +92,6 @@ class Elimination:
         marked[self.panels.owners[self.ranks[unknowns]]] = True
         _mark_ancestors(marked, self.parents)
         return np.flatnonzero(marked)
-
-
-def _minimum_degree(pattern: sparse.csr_array) -> Indices:
-    from cvxopt import amd, matrix, spmatrix
-
-    lower = sparse.tril(pattern, format="csc").tocoo()
-    rows, columns = (matrix(indices.astype(np.int64)) for indices in lower.coords)
-    return np.array(amd.order(spmatrix(1.0, rows, columns, pattern.shape))).ravel()
 
 
 def _earlier_neighbors(pattern: sparse.csr_array, ranks: Indices) -> tuple[Indices, Indices]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from besov.arrays import Floats, Indices, slices
@@ -20,7 +21,7 @@ from besov.threads import spread
 
 # Sites in a cluster, and in the halos to choose from.
 _CLUSTER, _HALOS = 200, (250, 700, 2000)
-_MOST_IN_A_PATCH = 6000
+_MOST_IN_A_PATCH, _MOST_ANCHORS = 6000, 2000
 # Cutting out a patch changes more than an error of this size in the spectrum does.
 _PATCH_ACCURACY = 1e-3
 _TRIALS, _STD_TOLERANCE = 12, 0.01
@@ -89,9 +90,15 @@ class ByPatches(Route):
         readings = self._scaled_sites[sites][:, patch.nodes]
         return readings, noisy_cholesky(patch.filter.between(readings, readings), self._noise[sites])[0]
 
+    @cached_property
+    def _is_anchor(self) -> NDArray[np.bool_]:
+        """Marks a thin sample of the sites that comes before all clusters, and carries the long scales."""
+        count = len(self.noise)
+        return np.random.default_rng(0).permutation(count) < min(_MOST_ANCHORS, count // 8 + 1)
+
     def _conditional(self, cluster: int) -> Conditional:
         patch = self._patch(cluster, _HALOS[0])
-        owners = self._cluster_of[self._homes[patch.sites]]
+        owners = np.where(self._is_anchor[patch.sites], -1, self._cluster_of[self._homes[patch.sites]])
         earlier, own = patch.sites[owners < cluster], patch.sites[owners == cluster]
         sites = np.append(earlier, own)
         if not len(own):
@@ -101,8 +108,12 @@ class ByPatches(Route):
 
     @cached_property
     def _conditionals(self) -> list[Conditional]:
-        _ = self._scaled_sites, self._cluster_of, self._coarse
-        return spread(self._conditional, range(len(self._clusters)), "Preparing the patches")
+        anchors = np.flatnonzero(self._is_anchor)
+        readings = self._scaled_sites[anchors]
+        factor = noisy_cholesky(self._filter.between(readings, readings), self._noise[anchors])[0]
+        first = Conditional(anchors, linalg.lapack.dtrtri(factor, lower=True)[0])
+        _ = self._cluster_of, self._coarse
+        return [first, *spread(self._conditional, range(len(self._clusters)), "Preparing the patches")]
 
     def _precondition(self, columns: Floats) -> Floats:
         result = np.zeros_like(columns)
