@@ -13,6 +13,12 @@ def compiled(function: Function) -> Function:
     return numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
 
 
+def summing(function: Function) -> Function:
+    """Like `compiled`, but free to reorder sums so that they run in vector lanes."""
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return numba.njit(fastmath={"reassoc", "contract"}, **options)(function)
+
+
 def internal(function: Function) -> Function:
     """Compile a function that only compiled code calls, which spares building its Python wrapper."""
     return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)

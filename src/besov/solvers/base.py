@@ -11,6 +11,7 @@ import numpy as np
 from besov.arrays import Floats
 from besov.covariances import Covariance
 from besov.domains import Domain
+from besov.progress import announce
 
 if TYPE_CHECKING:
     from besov.solvers.blocks import Blocks
@@ -33,6 +34,7 @@ class Sites:
     def tree(self) -> "Tree":
         from besov.solvers.tree import build_tree
 
+        announce("Sorting the sites")
         return build_tree(self.positions, self.domain.wraps)
 
     @cached_property

@@ -63,6 +63,10 @@ class Blocks:
     def pieces(self) -> list[slice]:
         return slices(len(self.sites), min(_BLOCKS_PER_PIECE, len(self.sites) // 4))
 
+    def part(self, piece: slice) -> tuple[NDArray[np.int32], Indices, Indices]:
+        """Return the sites, neighbours and offsets of a run of blocks."""
+        return self.sites[piece], self.neighbors[piece], self.offsets[piece.start : piece.stop + 1]
+
     def whiten(
         self, formula: Formula, positions: Floats, noise: Floats, columns: Floats
     ) -> tuple[Floats, Floats] | None:
@@ -73,8 +77,7 @@ class Blocks:
         white, stds = np.empty((len(self.weights), columns.shape[1])), np.empty(len(self.weights))
 
         def work(piece: slice) -> bool:
-            blocks = self.sites[piece], self.neighbors[piece], self.offsets[piece.start : piece.stop + 1]
-            return _whiten_blocks(formula, positions, noise, columns, *blocks, white, stds)
+            return _whiten_blocks(formula, positions, noise, columns, *self.part(piece), white, stds)
 
         return (white, stds) if all(spread(work, self.pieces)) else None
 

@@ -18,6 +18,7 @@ from besov.solvers.tree import Tree
 
 # The least noise variance, as a fraction of the kernel's, at which every neighbourhood can be factorised.
 _LEAST_NOISE = 1e-12
+_SAMPLED_SITES = 64
 _OVERVIEW = Detail(outsiders=0, around_gaps=700, merge_below=0.0)
 # The overview is trusted for those terms of the trend of which it keeps this share of the information.
 _SEEN_FROM_AFAR = 0.2
@@ -56,6 +57,25 @@ class SortedProblem:
     @cached_property
     def averages(self) -> Floats:
         return average(self.tree.start, self.tree.size, self.summaries.left_share, self.columns)
+
+    @cached_property
+    def _ancestry(self) -> tuple[Floats, Floats]:
+        """The radius and the summed precision of the nodes above a sample of sites, a row per depth."""
+        tree, total = self.tree, np.append(0, np.cumsum(1 / self.noise))
+        sites = ((np.arange(_SAMPLED_SITES) + 0.5) * len(self.noise) / _SAMPLED_SITES).astype(int)
+        path = [np.zeros_like(sites)]
+        while (inner := tree.size[nodes := path[-1]] > 1).any():
+            left = nodes + inner
+            right = sites >= tree.start[left] + tree.size[left]
+            path.append(np.where(right, nodes + 2 * tree.size[left], left))
+        start, size = tree.start[np.array(path)], tree.size[np.array(path)]
+        return tree.radius[np.array(path)], total[start + size] - total[start]
+
+    def precision_within(self, distance: float) -> Floats:
+        """Return roughly the sum of 1/noise within a distance of each of a sample of sites."""
+        radius, precision = self._ancestry
+        shrink = (distance / np.maximum(radius, distance)) ** self.covariance.domain.dimension
+        return (precision * shrink).max(axis=0)
 
     def kriging(self, detail: Detail) -> LocalKriging:
         """Return the predictor of `columns` at this detail."""

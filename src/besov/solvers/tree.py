@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from besov.arrays import Floats, Indices
 from besov.jit import compiled, inlined
-from besov.progress import announce
 from besov.threads import spread
 
 
@@ -29,7 +28,6 @@ class Tree(NamedTuple):
 
 
 def build_tree(positions: Floats, wraps: Floats) -> Tree:
-    announce("Sorting the sites")
     count, width = positions.shape
     nodes = 2 * count - 1
     tree = Tree(

@@ -62,10 +62,29 @@ class Trials:
             )
         return self._done[level]
 
+    @property
+    def design(self) -> Floats:
+        """Plausible rows of the design at the targets, where covariates are not known."""
+        rows = self.problem.columns[:, :-1]
+        return rows[np.linspace(0, len(rows) - 1, len(self.targets)).astype(int)]
+
+    @cached_property
+    def _allowed(self) -> Floats:
+        tolerance = self.problem.problem.tolerance
+        return np.full(len(self.targets), tolerance) if tolerance else DEFAULT_ERROR * self.at(0).std
+
+    @property
+    def least_allowed(self) -> float:
+        """The error allowed where the field is best known."""
+        return float(np.quantile(self._allowed, 0.1))
+
+    @property
+    def typical_allowed(self) -> float:
+        return float(np.median(self._allowed))
+
     def excess(self, errors: Floats) -> float:
         """Return the RMS of errors in the mean at the targets, as a multiple of what is allowed."""
-        allowed = self.problem.problem.tolerance or DEFAULT_ERROR * self.at(0).std
-        return float(np.sqrt(np.mean((errors / allowed) ** 2)))
+        return float(np.sqrt(np.mean((errors / self._allowed) ** 2)))
 
     def relative_error(self, excess: float) -> float:
         """Turn an excess into a fraction of the posterior std."""

@@ -1,0 +1,98 @@
+"""Spherical harmonics."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from ducc0 import sht
+
+from besov.arrays import Floats
+from besov.covariances import Covariance
+from besov.covariances.breakup import SMALLEST_SPHERE, Split, split
+from besov.covariances.fast.base import FINEST_ERROR, Modes, Sampler, Transform
+from besov.covariances.table import RadialTable, look_up
+from besov.threads import thread_count
+
+
+@dataclass(frozen=True, eq=False)
+class HarmonicTransform(Transform):
+    covariance: Covariance
+    error: float
+    radius: float
+    whole = True
+
+    @property
+    def least_wavenumber(self) -> float:
+        return SMALLEST_SPHERE / self.radius
+
+    def modes(self, wavenumber: float) -> Modes:
+        return _Harmonics(self, math.ceil(wavenumber * self.radius) + 2)
+
+    def split(self, wavenumber: float, error: float) -> Split:
+        assert self.covariance.radial is not None
+        return split(self.covariance.radial, wavenumber, error, self.radius)
+
+
+@dataclass(frozen=True, eq=False)
+class _Harmonics(Modes):
+    transform: HarmonicTransform
+    degree: int
+
+    @property
+    def bandwidth(self) -> int:
+        return self.degree
+
+    def cost(self, points: int) -> float:
+        return 30 * points + self.degree**2 * (40 + self.degree / 50)
+
+    @cached_property
+    def _degrees(self) -> np.ndarray:
+        """The degree of each complex coefficient; those of order 0 come first."""
+        return np.triu_indices(self.degree + 1)[1]
+
+    def _scaled(self, coefficients: Floats, power: float) -> Floats:
+        """Rescale for orders above 0, whose coefficients also stand for the negative orders."""
+        scaled = coefficients * (math.sqrt(4 * math.pi) * 2**power)
+        scaled[: 2 * self.degree + 2] /= 2**power
+        return scaled
+
+    def _harmonics(self, coefficients: Floats) -> np.ndarray:
+        return self._scaled(coefficients, -0.5).view(complex)[None]
+
+    def spectrum(self, near: RadialTable) -> Floats:
+        covariance, radius = self.transform.covariance, self.transform.radius
+        angles = np.linspace(0, np.pi, 3 * self.degree)
+        far = covariance.along_ray(radius * angles) - look_up(*near, (2 * radius * np.sin(angles / 2)) ** 2)
+        zonal = sht.analysis_2d(map=far[None, :, None], spin=0, lmax=2 * self.degree, mmax=0, geometry="CC")
+        by_degree = zonal[0].real / np.sqrt(4 * np.pi * (2 * np.arange(zonal.size) + 1))
+        return np.repeat(by_degree[self._degrees], 2)
+
+    def at(self, positions: Floats) -> Sampler:
+        x, y, z = positions.T
+        places = np.column_stack([np.arctan2(np.sqrt(x * x + y * y), z), np.arctan2(-y, -x) + np.pi])
+        error = max(self.transform.error, FINEST_ERROR)
+        options = {
+            "spin": 0,
+            "lmax": self.degree,
+            "loc": places,
+            "epsilon": error,
+            "nthreads": thread_count(),
+        }
+
+        def synthesise(coefficients: Floats) -> Floats:
+            return sht.synthesis_general(alm=self._harmonics(coefficients), **options)[0]
+
+        def analyse(weights: Floats) -> Floats:
+            return self._scaled(
+                sht.adjoint_synthesis_general(map=weights[None], **options)[0].view(float), 0.5
+            )
+
+        return Sampler(synthesise, analyse)
+
+    def on_grid(self, coefficients: Floats, lines: list[Floats]) -> Floats:
+        lon, colatitude = np.radians(lines[0]), np.radians(90 - lines[1])
+        harmonics = self._harmonics(coefficients)
+        rings = sht.alm2leg(alm=harmonics, lmax=self.degree, theta=colatitude, nthreads=thread_count())[0]
+        rings[:, 1:] *= 2
+        return (rings @ np.exp(1j * np.outer(np.arange(self.degree + 1), lon))).real.ravel()

@@ -1,0 +1,179 @@
+"""Plane waves in a periodic box: a torus itself, or a region padded so that nothing wraps round."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import reduce
+from itertools import product
+
+import numpy as np
+import scipy.fft
+from ducc0 import nufft
+from scipy.special import i0e
+
+from besov.arrays import Floats
+from besov.covariances import Covariance
+from besov.covariances.fast.base import FINEST_ERROR, Modes, Sampler, Transform
+from besov.covariances.table import RadialTable, look_up
+from besov.threads import thread_count
+
+# By dimension, in nanoseconds: per point, and per mode.
+_COSTS = {1: (25, 25), 2: (35, 15), 3: (200, 70)}
+# The share of the wavenumber by which a taper may smear the spectrum.
+_SMEAR = 0.5
+_QUADRATURE = np.polynomial.legendre.leggauss(48)
+
+
+class _WaveTransform(Transform):
+    """The covariance must be even along each axis of the box."""
+
+    origin: Floats
+    frame: Floats | None  # the box's axes as columns, where they are not those of the positions
+
+    @abstractmethod
+    def far_part(self, near: RadialTable, offsets: list[Floats], waves: "_Waves") -> Floats:
+        """Return the periodic covariance less `near` on a grid of offsets, each up to half a period."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Waves(Modes):
+    transform: _WaveTransform
+    wavenumber: float
+    periods: Floats
+    shape: tuple[int, ...]
+
+    @property
+    def bandwidth(self) -> int:
+        return max(self.shape) // 2
+
+    def cost(self, points: int) -> float:
+        per_point, per_mode = _COSTS[len(self.shape)]
+        return per_point * points + per_mode * math.prod(self.shape)
+
+    def spectrum(self, near: RadialTable) -> Floats:
+        offsets = [
+            np.linspace(0, period / 2, count // 2 + 1)
+            for period, count in zip(self.periods, self.shape, strict=True)
+        ]
+        far = self.transform.far_part(near, offsets, self)
+        half = scipy.fft.dctn(far, type=1, workers=thread_count()) / math.prod(self.shape)
+        whole = half[np.ix_(*(np.abs(np.arange(count) - count // 2) for count in self.shape))]
+        return np.repeat(whole.ravel(), 2)
+
+    def at(self, positions: Floats) -> Sampler:
+        places = positions - self.transform.origin
+        plan = nufft.plan(
+            nu2u=False,
+            coord=places if self.transform.frame is None else places @ self.transform.frame,
+            grid_shape=self.shape,
+            epsilon=max(self.transform.error, FINEST_ERROR),
+            periodicity=list(self.periods),
+            nthreads=thread_count(),
+        )
+        return Sampler(
+            lambda coefficients: plan.u2nu(grid=self._grid(coefficients), forward=False).real,
+            lambda weights: plan.nu2u(points=weights.astype(complex), forward=True).ravel().view(float),
+        )
+
+    def _grid(self, coefficients: Floats) -> np.ndarray:
+        return coefficients.view(complex).reshape(self.shape)
+
+    def on_grid(self, coefficients: Floats, lines: list[Floats]) -> Floats | None:
+        if self.transform.frame is not None or len(lines) == 1:
+            return None
+        values = self._grid(coefficients)
+        # Axes go last to first: the last is cut into strips, so it shrinks the array most.
+        for axis in reversed(range(len(lines))):
+            count, turns = self.shape[axis], (lines[axis] - self.transform.origin[axis]) / self.periods[axis]
+            waves = np.exp(2j * np.pi * np.outer(np.arange(count) - count // 2, turns))
+            values = np.tensordot(values, waves, (axis, 0))
+        return values.real.ravel()
+
+
+def _shape(periods: Floats, wavenumbers: Floats | float) -> tuple[int, ...]:
+    return tuple(2 * math.ceil(count) + 4 for count in periods * wavenumbers / (2 * math.pi))
+
+
+def _squares(offsets: list[Floats]) -> Floats:
+    return reduce(np.add.outer, [line**2 for line in offsets])
+
+
+@dataclass(frozen=True, eq=False)
+class PeriodicTransform(_WaveTransform):
+    covariance: Covariance
+    error: float
+    origin: Floats
+    frame = None
+    whole = True
+
+    @property
+    def least_wavenumber(self) -> float:
+        # The near part must end well short of half a period.
+        return 4 * (4 - math.log(self.error)) / float(self.covariance.domain.wraps.min())
+
+    def modes(self, wavenumber: float) -> Modes:
+        periods = self.covariance.domain.wraps
+        return _Waves(self, wavenumber, periods, _shape(periods, wavenumber))
+
+    def far_part(self, near: RadialTable, offsets: list[Floats], waves: _Waves) -> Floats:
+        grid = np.stack(np.meshgrid(*offsets, indexing="ij"), axis=-1)
+        whole = self.covariance.between(grid.reshape(-1, len(offsets)), np.zeros((1, len(offsets))))
+        return whole.reshape(grid.shape[:-1]) - look_up(*near, _squares(offsets))
+
+
+@dataclass(frozen=True, eq=False)
+class PaddedTransform(_WaveTransform):
+    """Right for offsets up to `spans` along each axis. The covariance is zero from `support` on."""
+
+    covariance: Covariance
+    error: float
+    origin: Floats
+    frame: Floats | None
+    spans: Floats
+    support: float
+
+    @property
+    def least_wavenumber(self) -> float:
+        return 8 / float(min(self.spans.max(), self.support))
+
+    def _taper_length(self, wavenumber: float) -> float:
+        return 2 * (2 - math.log(self.error)) / (_SMEAR * wavenumber)
+
+    def modes(self, wavenumber: float) -> Modes:
+        taper = self._taper_length(wavenumber)
+        periods = self.spans + np.minimum(self.spans + taper, self.support)
+        # Along a thin axis the taper cuts through the sharp core of the far part, not just its smooth tail.
+        thin = (self.spans < taper / 2) & (self.spans + taper < self.support)
+        return _Waves(self, wavenumber, periods, _shape(periods, wavenumber * (1 + _SMEAR * thin)))
+
+    def far_part(self, near: RadialTable, offsets: list[Floats], waves: _Waves) -> Floats:
+        table, length = self.covariance.radial, self._taper_length(waves.wavenumber)
+        assert table is not None
+        # Each axis has two images: the offset itself, and the way round by the other side.
+        images = []
+        for line, period, span in zip(offsets, waves.periods, self.spans, strict=True):
+            tapered = span + length < self.support
+            pair = [
+                (slice(None), line),
+                (felt := slice(np.searchsorted(line, span), None), period - line[felt]),
+            ]
+            images.append([(rows, x, self._taper((x - span) / length * tapered)) for rows, x in pair])
+        total = np.zeros([len(line) for line in offsets])
+        for choice in product(*images):
+            rows, lines, tapers = zip(*choice, strict=True)
+            squares = _squares(list(lines))
+            total[rows] += (look_up(*table, squares) - look_up(*near, squares)) * reduce(
+                np.multiply.outer, tapers
+            )
+        return total
+
+    def _taper(self, t: Floats) -> Floats:
+        """Fall from 1 to 0 over [0, 1] as the integral of a Kaiser window, the steepest for its bandwidth."""
+        nodes, weights = _QUADRATURE
+        falling, taper = (t > 0) & (t < 1), (t <= 0).astype(float)
+        lengths = 1 - np.append(t[falling], 0)
+        beta = 2 - math.log(self.error)
+        root = np.sqrt(1 - (1 - np.outer(lengths, nodes + 1)) ** 2)
+        areas = lengths * (i0e(beta * root) * np.exp(beta * (root - 1)) @ weights)
+        taper[falling] = areas[:-1] / areas[-1]
+        return taper

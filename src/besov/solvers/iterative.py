@@ -1,0 +1,82 @@
+"""The exact mean by conjugate gradients and fast transforms, in whichever space is cheaper."""
+
+from typing import Self
+
+import numpy as np
+
+from besov.arrays import Floats
+from besov.errors import InputError
+from besov.solvers import costs, data_space, spectral_space
+from besov.solvers.base import Problem, State, Trend
+from besov.solvers.convergence import Solution, Solved
+from besov.solvers.error_bars import LargePosterior
+from besov.solvers.exactness import require_small_misfit
+from besov.solvers.product import has_fast_product
+from besov.solvers.sorted_problem import SortedProblem
+from besov.solvers.trials import Trials
+from besov.threads import serial_blas
+
+
+class IterativePosterior(LargePosterior):
+    name = "iterative"
+
+    def __init__(self, trials: Trials, trend: Trend, solution: Solution) -> None:
+        super().__init__(trials, trend)
+        self._solution = solution
+
+    @classmethod
+    def solve(cls, problem: Problem) -> Self:
+        if not has_fast_product(problem.covariance):
+            raise InputError(
+                'solver="iterative" needs a function of distance on a sphere, or on a torus or flat space '
+                'of up to three dimensions. Use solver="auto".'
+            )
+        trials = Trials(SortedProblem(problem))
+        with serial_blas():
+            solved = try_spectral(trials, costs.of_data_space(trials)) or data_space.solve(trials)
+        return cls.of(trials, solved)
+
+    @classmethod
+    def of(cls, trials: Trials, solved: Solved) -> Self:
+        problem = trials.problem
+        posterior = cls(trials, Trend(solved.coefficients, problem.trend.root), solved.solution)
+        posterior.approximations.update(
+            iterations=solved.steps,
+            error=trials.relative_error(solved.excess),
+            bandwidth=solved.bandwidth,
+            truncation=solved.truncation,
+            jitter=problem.jitter,
+        )
+        if solved.misfit is not None:
+            posterior.approximations.update(
+                residual=float(np.sqrt(np.mean(solved.misfit**2)) / (problem.columns[:, -1].std() or 1))
+            )
+            if not problem.problem.noise.any():
+                require_small_misfit(solved.misfit, problem.problem)
+        return posterior
+
+    @classmethod
+    def restore(cls, problem: Problem, state: State) -> Self:
+        ordered = SortedProblem(problem)
+        kind = spectral_space.Coefficients if "modes" in state else data_space.Weights
+        return cls(Trials(ordered), Trend(state["coefficients"], state["root"]), kind.restore(ordered, state))
+
+    @property
+    def state(self) -> State:
+        return {**self._solution.state, **self.trend._asdict()}
+
+    def mean(self, x: Floats, design: Floats) -> Floats:
+        return self.grid_mean([], x, design)
+
+    def grid_mean(self, lines: list[Floats], x: Floats, design: Floats) -> Floats:
+        with serial_blas():
+            return self._solution(x, lines) + design @ self.trend.coefficients
+
+
+def try_spectral(trials: Trials, rival: float) -> Solved | None:
+    """Iterate in spectral space if that looks cheaper than `rival` nanoseconds, and for no longer than that."""
+    plan = spectral_space.plan(trials)
+    if plan is None:
+        return None
+    per_step, steps = costs.of_spectral_space(trials, plan)
+    return spectral_space.solve(trials, plan, round(rival / per_step)) if per_step * steps < rival else None

@@ -1,0 +1,165 @@
+"""The product of a covariance matrix with weights at the sites, in about linear time."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from besov.arrays import Floats, Indices
+from besov.covariances import Covariance
+from besov.covariances.breakup import support
+from besov.covariances.fast import Sampler, local_transform, whole_transform
+from besov.solvers.near import add_near_sums, groups_near
+from besov.solvers.patches import Patch, Planner
+from besov.solvers.tree import Tree, build_tree
+
+# In unbounded space the first patch reaches this share of the sites' radius beyond them, and each
+# further shell this many times farther.
+_FIRST_MARGIN, _SHELL_GROWTH = 0.15, 4.0
+
+
+def has_fast_product(covariance: Covariance) -> bool:
+    domain = covariance.domain
+    flat = len(domain.wraps) == domain.dimension <= 3 and (domain.wraps.all() or not domain.wraps.any())
+    return covariance.radial is not None and (
+        flat or (domain.dimension == 2 and whole_transform(covariance, 1e-6) is not None)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class FastProduct:
+    """Each entry of the matrix is right to about `error` times the variance. Weights are in the tree's order."""
+
+    covariance: Covariance
+    tree: Tree
+    error: float
+    _shells: dict[int, Patch] = field(default_factory=dict)
+
+    @property
+    def root(self) -> Patch:
+        return self.shell(0)
+
+    def shell(self, index: int) -> Patch:
+        """Return the patch for all the sites: the only one on a bounded domain, else one of growing margin."""
+        if index not in self._shells:
+            tree, clear = self.tree, 0.0
+            transform = whole_transform(self.covariance, self.error)
+            if transform is None:
+                margin = self._first_margin * _SHELL_GROWTH**index
+                transform = local_transform(
+                    self.covariance, self.error, tree.centre[0], tree.half_sides[0], margin
+                )
+                clear = margin / _SHELL_GROWTH if index else 0.0
+            self._shells[index] = Planner(tree, self.covariance.domain.dimension, clear).plan(transform)
+        return self._shells[index]
+
+    @property
+    def _first_margin(self) -> float:
+        return _FIRST_MARGIN * (float(self.tree.radius[0]) or 1.0)
+
+    def shells_of(self, x: Floats) -> Indices:
+        """Return the shell that each target lies in, or −1 if it is too far off to feel the sites."""
+        if math.isfinite(self.covariance.domain.reach):
+            return np.zeros(len(x), np.int64)
+        beyond = (np.abs(x - self.tree.centre[0]) - self.tree.half_sides[0]).max(axis=1)
+        shells = np.ceil(np.log(np.maximum(beyond / self._first_margin, 1)) / math.log(_SHELL_GROWTH))
+        assert self.covariance.radial is not None
+        reach = support(self.covariance.radial, self.error, 8 * max(float(beyond.max()), self._first_margin))
+        return np.where(beyond < reach, shells, -1).astype(np.int64)
+
+    @cached_property
+    def at_sites(self) -> Callable[[Floats], Floats]:
+        """The product with the sites as the targets."""
+        routes = [_Route.of(patch, self.tree, self.tree) for patch in self.root.flattened()]
+        # A root's targets are its own sites.
+        sources = [routes[0].far, *(self.sources(route.patch) for route in routes[1:])]
+
+        def multiply(weights: Floats) -> Floats:
+            sums = np.zeros(len(weights))
+            for route, source in zip(routes, sources, strict=True):
+                assert source is not None
+                route.add(self.coefficients(route.patch, source, weights), weights, sums)
+            return sums
+
+        return multiply
+
+    def _run(self, patch: Patch) -> slice:
+        return slice(start := self.tree.start[patch.node], start + self.tree.size[patch.node])
+
+    def sources(self, patch: Patch) -> Sampler:
+        return patch.modes.at(self.tree.positions[self._run(patch)])
+
+    def coefficients(self, patch: Patch, sources: Sampler, weights: Floats) -> Floats:
+        return patch.spectrum * sources.analyse(weights[self._run(patch)])
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """The function Σ weight · K(·, site). Each patch is analysed once, when a target first needs it."""
+
+    product: FastProduct
+    weights: Floats
+    _coefficients: dict[Patch, Floats] = field(default_factory=dict)
+
+    def __call__(self, x: Floats, lines: list[Floats] | None = None) -> Floats:
+        """Return the values at `x`, which may be the grid of `lines`."""
+        values, shells = np.zeros(len(x)), self.product.shells_of(x)
+        for shell in np.flatnonzero(np.bincount(shells + 1)[1:]):
+            rows, root = np.flatnonzero(shells == shell), self.product.shell(shell)
+            far = root.modes.on_grid(self._of(root), lines) if lines and not shell else None
+            if far is not None:
+                values[rows] = far[rows]
+            targets, sums = build_tree(x[rows], self.product.tree.wraps), np.zeros(len(rows))
+            for patch in root.flattened():
+                route = _Route.of(patch, self.product.tree, targets, far=far is None or patch is not root)
+                route.add(self._of(patch), self.weights, sums)
+            values[rows[targets.order]] += sums
+        return values
+
+    def _of(self, patch: Patch) -> Floats:
+        if patch not in self._coefficients:
+            self._coefficients[patch] = self.product.coefficients(
+                patch, self.product.sources(patch), self.weights
+            )
+        return self._coefficients[patch]
+
+
+@dataclass(frozen=True, eq=False)
+class _Route:
+    """The way from one patch to some targets."""
+
+    patch: Patch
+    sites: Tree
+    targets: Tree
+    groups: Indices
+    rows: Indices | slice  # the targets within the patch's margin
+    far: Sampler | None
+
+    @classmethod
+    def of(cls, patch: Patch, sites: Tree, targets: Tree, far: bool = True) -> "_Route":
+        centre, half_sides, wraps = sites.centre[patch.node], sites.half_sides[patch.node], sites.wraps
+        widest = wraps.min() / 5 or math.inf
+        groups = groups_near(targets, centre, half_sides, patch.margin, widest)
+        rows: Indices | slice = slice(None)
+        positions = targets.positions
+        if math.isfinite(patch.margin):
+            sizes = targets.size[groups]
+            rows = np.repeat(targets.start[groups] - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+            offsets = targets.positions[rows] - centre
+            offsets -= wraps * np.rint(offsets / np.where(wraps, wraps, 1))
+            within = (np.abs(offsets) <= half_sides + patch.margin).all(axis=1)
+            rows, positions = rows[within], centre + offsets[within]
+        sampler = patch.modes.at(positions) if far and len(positions) else None
+        return cls(patch, sites, targets, groups, rows, sampler)
+
+    def add(self, coefficients: Floats, weights: Floats, sums: Floats) -> None:
+        patch = self.patch
+        if self.far:
+            sums[self.rows] += self.far.synthesise(coefficients)
+        if patch.split.radius:
+            skipped = np.array([child.node for child in patch.children], np.int64)
+            add_near_sums(
+                patch.split, self.sites, patch.node, skipped, weights, self.targets, self.groups, sums
+            )
