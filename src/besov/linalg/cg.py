@@ -16,9 +16,7 @@ class Iterate(NamedTuple):
     size: float  # of the residual, in the preconditioner's norm
 
 
-def conjugate_gradients(
-    apply: Operator, precondition: Operator, right_side: Floats
-) -> Iterator[Iterate]:
+def conjugate_gradients(apply: Operator, precondition: Operator, right_side: Floats) -> Iterator[Iterate]:
     """Yield each iterate, from zero on.
 
     Its arrays are updated in place. `precondition` may deflate its argument in place, which

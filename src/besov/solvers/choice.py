@@ -3,10 +3,12 @@
 from importlib import import_module
 
 from besov.covariances.compiled import Compiled
+from besov.covariances.warped import Warped
 from besov.domains import Discrete
 from besov.errors import InputError
 from besov.solvers.base import Posterior, Problem, State
 from besov.solvers.dense import DensePosterior, require_room
+from besov.solvers.warped import WarpedPosterior, unwarped
 
 SOLVERS = ("auto", "dense", "neighbors", "iterative", "sparse")
 _ALWAYS_DENSE = 2000
@@ -21,6 +23,8 @@ def check_solver(solver: str, sites: int) -> None:
 
 
 def solve(problem: Problem, solver: str) -> Posterior:
+    if isinstance(covariance := problem.covariance, Warped):
+        return WarpedPosterior(solve(unwarped(problem, covariance), solver), covariance)
     compiled = isinstance(problem.covariance, Compiled)
     if solver in ("neighbors", "iterative") and not compiled:
         raise InputError(f'solver="{solver}" cannot work on {problem.sites.domain!r}. Use solver="auto".')
@@ -35,6 +39,8 @@ def solve(problem: Problem, solver: str) -> Posterior:
 
 
 def restore(problem: Problem, solver: str, state: State) -> Posterior:
+    if isinstance(covariance := problem.covariance, Warped):
+        return WarpedPosterior(restore(unwarped(problem, covariance), solver, state), covariance)
     check_solver(solver, len(problem.sites))
     return _posterior_class(solver).restore(problem, state)
 

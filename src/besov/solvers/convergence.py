@@ -1,14 +1,15 @@
 """When to stop iterating. A residual says little of the error in the mean, so the mean itself is watched."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
-import math
-import numpy as np
-from besov.linalg.cg import Iterate
 from typing import NamedTuple
 
+import numpy as np
+
 from besov.arrays import Floats
+from besov.linalg.cg import Iterate
 from besov.progress import announce
 from besov.solvers.base import State
 from besov.solvers.trials import Trials

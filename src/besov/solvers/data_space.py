@@ -55,7 +55,7 @@ def product_for(trials: Trials, weights_norm: float) -> FastProduct:
 def solve(trials: Trials) -> Solved:
     problem = trials.problem
     design, values = problem.columns[:, :-1], np.ascontiguousarray(problem.columns[:, -1])
-    inverse = Preconditioner.of(problem)
+    inverse = Preconditioner(problem)
     product = product_for(trials, float(np.linalg.norm(inverse(values))))
     solved_design = np.reshape([inverse(column.copy()) for column in design.T], design.T.shape)
     fitter = np.linalg.solve(solved_design @ design, solved_design)

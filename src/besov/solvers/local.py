@@ -43,20 +43,15 @@ class LocalKriging:
     averages: Floats
 
     @cached_property
-    def _leaves(self) -> NDArray[np.int32]:
+    def leaves(self) -> NDArray[np.int32]:
         return count_leaves(self.tree.size, self.summaries, self.detail.merge_below)
 
     @property
     def _context(self) -> tuple[Formula, Tree, Summaries, NDArray[np.int32], Detail]:
-        return self.covariance.formula, self.tree, self.summaries, self._leaves, self.detail
-
-    @property
-    def leaf_count(self) -> int:
-        """How many summaries say all that the sites do."""
-        return int(self._leaves[0])
+        return self.covariance.formula, self.tree, self.summaries, self.leaves, self.detail
 
     def cells(self, x: Floats) -> Cells:
-        return group_into_cells(self.tree, self._leaves, x)
+        return group_into_cells(self.tree, self.leaves, x)
 
     def __call__(self, x: Floats, variance: bool = False, step: str | None = None) -> Kriged:
         cells = self.cells(x)

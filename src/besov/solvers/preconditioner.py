@@ -1,95 +1,120 @@
-"""The neighbour factor of all the sites, stored, as an approximate inverse of their covariance."""
+"""An approximate inverse of the measurements' covariance.
 
-from dataclasses import dataclass
-from typing import Self
+The neighbour factor alone fails where noise swamps the difference between neighbours. So such sites are
+merged into *leaves*, which stand clear of their noise. The factor whitens the leaves' averages, and what a
+local fit to those averages leaves of each site is whitened by its noise.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from besov.arrays import Floats, Indices, slices
+from besov.arrays import Floats, Indices
 from besov.covariances.compiled import Formula
-from besov.covariances.loops import noisy_gram, take
-from besov.errors import SolveError
-from besov.jit import compiled, summing
-from besov.linalg.small import back_substitute, factorise
-from besov.solvers.blocks import Blocks
-from besov.solvers.local import NOT_DEFINITE
+from besov.covariances.loops import cross, take
+from besov.jit import compiled
+from besov.linalg.small import back_substitute, whiten
+from besov.solvers.cells import LEAVES_PER_CELL, Cells
+from besov.solvers.factor import NeighborFactor, summed
+from besov.solvers.neighborhoods import Detail, neighborhood
 from besov.solvers.sorted_problem import SortedProblem
-from besov.threads import spread
+from besov.solvers.summaries import Summaries, average, share_out
+from besov.solvers.tree import Tree, build_tree
 
-MEMBERS, NEIGHBORS = 32, 64
-# Each piece adds into its own vector. Their number is fixed so that rounding does not depend on the threads.
-_PIECES = 4
+DETAIL = Detail(outsiders=50, around_gaps=0, merge_below=0.1)
+# With more leaves than this per site, merging does not repay its cost.
+WORTH_MERGING = 0.6
+_SITES_AT_ONCE = 256
 
 
-@dataclass(frozen=True, eq=False)
 class Preconditioner:
-    """Row i of `rows` whitens one member from its block's sites. Single precision halves the traffic."""
-
-    blocks: Blocks
-    rows: NDArray[np.float32]
-    unit: float  # of the rows
-
-    @classmethod
-    def of(cls, problem: SortedProblem) -> Self:
-        blocks = Blocks.of(problem.tree, members=MEMBERS, neighbors=NEIGHBORS)
-        rows = np.empty((len(blocks.weights), blocks.sites.shape[1]), np.float32)
-        unit = problem.covariance.variance**-0.5
-        given = problem.covariance.formula, problem.tree.positions, problem.noise
-        if not all(
-            spread(
-                lambda piece: _invert(*given, *blocks.part(piece), unit, rows),
-                blocks.pieces,
-                "Preconditioning",
-            )
-        ):
-            raise SolveError(NOT_DEFINITE)
-        return cls(blocks, rows, unit)
+    def __init__(self, problem: SortedProblem) -> None:
+        self._problem, tree, covariance = problem, problem.tree, problem.covariance
+        self._counts = problem.kriging(DETAIL).leaves
+        self._merging = self._counts[0] < WORTH_MERGING * len(problem.noise)
+        if not self._merging:
+            self._factor = NeighborFactor.of(covariance, tree, problem.noise)
+            return
+        leaves = _largest_nodes(tree.size, self._counts, 1)
+        leaf_tree = build_tree(problem.summaries.centroid[leaves], tree.wraps)
+        self._leaves = leaves[leaf_tree.order]
+        self._factor = NeighborFactor.of(covariance, leaf_tree, problem.summaries.error[self._leaves])
+        nodes = _largest_nodes(tree.size, self._counts, LEAVES_PER_CELL)
+        nodes = nodes[tree.size[nodes] > self._counts[nodes]]
+        self._cells = Cells(nodes, tree.centre[nodes], tree.half_sides[nodes], nodes[:0], nodes[:0])
 
     def __call__(self, vector: Floats) -> Floats:
-        pieces = slices(len(self.blocks.sites), -(-len(self.blocks.sites) // _PIECES))
-        parts = spread(lambda piece: _apply(*self.blocks.part(piece), self.rows, vector), pieces)
-        for part in parts[1:]:
-            parts[0] += part
-        return parts[0] * self.unit**2
+        if not self._merging:
+            return self._factor(vector)
+        problem, result = self._problem, np.zeros(len(vector))
+        layout = problem.tree.start, problem.tree.size, problem.summaries.left_share
+        averages = average(*layout, vector[:, None])
+        context = (
+            problem.covariance.formula,
+            problem.tree,
+            problem.summaries,
+            self._counts,
+            DETAIL,
+            self._cells,
+        )
+        on_nodes = summed(
+            lambda cells: _within_leaves(
+                *context, cells.start, cells.stop, problem.noise, vector, averages, result
+            ),
+            len(self._cells.node),
+        )
+        on_nodes[self._leaves] += self._factor(averages[self._leaves, 0])
+        share_out(*layout, on_nodes, result)
+        return result
 
 
 @compiled
-def _invert(
-    formula: Formula, positions: Floats, noise: Floats,
-    sites: NDArray[np.int32], neighbors: Indices, offsets: Indices, unit: float, rows: NDArray[np.float32],
-) -> bool:  # fmt: skip
-    for block in range(len(sites)):
-        members = offsets[block + 1] - offsets[block]
-        used = sites[block, : neighbors[block] + members]
-        factor = noisy_gram(formula, take(positions, used), noise, used)
-        if not factorise(factor):
-            return False
-        columns = np.zeros((len(used), members))
-        for member in range(members):
-            columns[neighbors[block] + member, member] = 1 / unit
-        back_substitute(factor, columns)
-        for member in range(members):
-            for site in range(len(used)):
-                rows[offsets[block] + member, site] = columns[site, member]
-    return True
+def _largest_nodes(size: NDArray[np.int32], leaves: NDArray[np.int32], most: int) -> Indices:
+    """Return the largest nodes that hold at most `most` leaves."""
+    nodes = np.empty(leaves[0], np.int64)
+    node = count = 0
+    while node < len(size):
+        if leaves[node] <= most:
+            nodes[count] = node
+            count += 1
+            node += 2 * size[node] - 2
+        node += 1
+    return nodes[:count]
 
 
-@summing
-def _apply(
-    sites: NDArray[np.int32], neighbors: Indices, offsets: Indices, rows: NDArray[np.float32], vector: Floats
-) -> Floats:
-    result, gathered, spread_back = np.zeros(len(vector)), np.empty(sites.shape[1]), np.empty(sites.shape[1])
-    for block in range(len(sites)):
-        used = neighbors[block] + offsets[block + 1] - offsets[block]
-        for site in range(used):
-            gathered[site], spread_back[site] = vector[sites[block, site]], 0.0
-        for row in range(offsets[block], offsets[block + 1]):
-            white = 0.0
-            for site in range(used):
-                white += rows[row, site] * gathered[site]
-            for site in range(used):
-                spread_back[site] += rows[row, site] * white
-        for site in range(used):
-            result[sites[block, site]] += spread_back[site]
-    return result
+@compiled
+def _within_leaves(
+    formula: Formula, tree: Tree, summaries: Summaries, leaves: NDArray[np.int32], detail: Detail, cells: Cells,
+    first_cell: int, stop_cell: int, noise: Floats, vector: Floats, averages: Floats, on_sites: Floats,
+) -> Floats:  # fmt: skip
+    """Weigh each site's departure from the local fit by its noise, and return the transposed fit of that."""
+    on_nodes = np.zeros(len(averages))
+    for cell in range(first_cell, stop_cell):
+        nodes, factor, _ = neighborhood(formula, tree, summaries, leaves, detail, cells, cell)
+        centroids, fit, back = (
+            take(summaries.centroid, nodes),
+            take(averages, nodes),
+            np.zeros((len(nodes), 1)),
+        )
+        whiten(factor, fit)
+        back_substitute(factor, fit)
+        start = tree.start[cells.node[cell]]
+        stop = start + tree.size[cells.node[cell]]
+        for first in range(start, stop, _SITES_AT_ONCE):
+            last = min(first + _SITES_AT_ONCE, stop)
+            covariances, departures = (
+                cross(formula, centroids, tree.positions[first:last]),
+                on_sites[first:last],
+            )
+            for node in range(len(nodes)):
+                for site in range(last - first):
+                    departures[site] -= fit[node, 0] * covariances[node, site]
+            for site in range(last - first):
+                departures[site] = (departures[site] + vector[first + site]) / noise[first + site]
+            for site in range(last - first):
+                for node in range(len(nodes)):
+                    back[node, 0] += covariances[node, site] * departures[site]
+        whiten(factor, back)
+        back_substitute(factor, back)
+        for node in range(len(nodes)):
+            on_nodes[nodes[node]] -= back[node, 0]
+    return on_nodes

@@ -82,3 +82,17 @@ def average(start: NDArray[np.int32], size: NDArray[np.int32], left_share: Float
                 difference = averages[left, column] - averages[right, column]
                 averages[node, column] = averages[right, column] + left_share[node] * difference
     return averages
+
+
+@compiled
+def share_out(
+    start: NDArray[np.int32], size: NDArray[np.int32], left_share: Floats, on_nodes: Floats, on_sites: Floats
+) -> None:
+    """Add the transpose of `average` to `on_sites`. This overwrites `on_nodes`."""
+    for node in range(len(size)):
+        if size[node] == 1:
+            on_sites[start[node]] += on_nodes[node]
+        else:
+            left, right = children(size, node)
+            on_nodes[left] += left_share[node] * on_nodes[node]
+            on_nodes[right] += (1 - left_share[node]) * on_nodes[node]
