@@ -56,10 +56,10 @@ def peak_bytes(work):
 def test_memory_grows_with_the_targets_only_by_the_output(solver, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     field = bv.fit(PLANE, SITES[:8], VALUES[:8], kernel=kernel_for(PLANE), noise_std=0.1, solver=solver)
-    targets = 60 * np.random.default_rng(1).random((1_200_000, 2))
+    targets = 60 * np.random.default_rng(1).random((3 * 2**18, 2))
     answer(field)
-    half, whole = (peak_bytes(lambda n=n: field.std(targets[:n])) for n in (600_000, 1_200_000))
-    assert whole - half < 12 * 600_000
+    fewer, more = (peak_bytes(lambda n=n: field.std(targets[:n])) for n in (2**19, len(targets)))
+    assert more - fewer < 12 * 2**18
 
 
 def test_many_sites_need_no_all_pairs_step(domain):

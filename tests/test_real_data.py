@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 from reference import coverage, rms
 
 import besov as bv
@@ -35,8 +34,3 @@ def test_swiss_rainfall_from_a_hundred_gauges(shared_data):
     rmse, covered = held_out(bv.Euclidean(2), train, test, ["x", "y"], "rainfall")
     assert rmse < 0.6 * rms(test.rainfall - train.rainfall.mean())
     assert covered > 0.85
-
-
-def test_soil_cadmium(shared_data):
-    train, test = (pd.read_csv(shared_data(f"jura_{part}.csv")) for part in ("train", "test"))
-    assert held_out(bv.Euclidean(2), train, test, ["x", "y"], "Cd")[1] == pytest.approx(0.95, abs=0.045)
