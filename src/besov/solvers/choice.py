@@ -35,7 +35,7 @@ def solve(problem: Problem, solver: str) -> Posterior:
     if len(problem.sites) <= _ALWAYS_DENSE or not compiled:
         require_room(len(problem.sites))
         return DensePosterior.solve(problem)
-    return _posterior_class("neighbors").solve(problem)
+    return import_module("besov.solvers.cheapest").solve_cheapest(problem)
 
 
 def restore(problem: Problem, solver: str, state: State) -> Posterior:

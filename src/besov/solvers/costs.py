@@ -1,8 +1,60 @@
-def of_data_space(trials):
-    import os
+"""Rough costs of the large solvers, in nanoseconds on two cores, for as many targets as there are sites.
 
-    return float(os.environ.get("RIVAL", 0))
+The constants are fixed, not measured at run time, so that the same data get the same solver everywhere.
+"""
+
+import math
+
+import numpy as np
+
+from besov.errors import SolveError
+from besov.solvers import data_space, preconditioner, spectral_space
+from besov.solvers.cells import LEAVES_PER_CELL
+from besov.solvers.trials import LEVELS, Trials
+
+_TYPICAL_CELL = 0.7 * LEAVES_PER_CELL
+_GAP_CELLS = 100
 
 
-def of_spectral_space(trials, plan):
-    return 1, 1
+def of_neighbors(trials: Trials, level: int) -> float:
+    detail, sites = LEVELS[level], len(trials.problem.noise)
+    leaves = int(trials.problem.kriging(detail).leaves[0])
+
+    def cell(count: float) -> float:
+        count = min(count, leaves)
+        return count**3 / 100 + 2 * count**2
+
+    among_sites = leaves / _TYPICAL_CELL * cell(detail.outsiders + _TYPICAL_CELL)
+    return among_sites + _GAP_CELLS * cell(detail.around_gaps) + 2 * sites * detail.outsiders
+
+
+def of_data_space(trials: Trials) -> float:
+    problem = trials.problem
+    sites, unexplained = (
+        len(problem.noise),
+        np.median(problem.noise) + np.quantile(trials.at(0).std, 0.1) ** 2,
+    )
+    try:
+        product = data_space.product_for(trials, math.sqrt(sites / unexplained)).root.cost
+    except SolveError:
+        return math.inf
+    merging = problem.kriging(preconditioner.DETAIL).leaves[0] < preconditioner.WORTH_MERGING * sites
+    steps = _decades(trials) * (3 + math.log(_unevenness(trials)))
+    return steps * (1.5 * product + (600 if merging else 80) * sites) + 3000 * sites
+
+
+def of_spectral_space(trials: Trials, plan: spectral_space.Plan) -> tuple[float, float]:
+    """Return the cost of a step, and how many it should take."""
+    per_step = 2.5 * plan.modes.cost(len(trials.problem.noise))
+    return per_step, (3 + _decades(trials)) * 1.5 * _unevenness(trials) ** 1.5
+
+
+def _decades(trials: Trials) -> float:
+    """How far the error has to fall."""
+    return max(math.log10(trials.problem.covariance.variance**0.5 / trials.least_allowed), 1)
+
+
+def _unevenness(trials: Trials) -> float:
+    """How much better the field is known in the best places than in the worst."""
+    best, worst = np.quantile(trials.at(0).std, [0.05, 0.95])
+    return float(worst / best)

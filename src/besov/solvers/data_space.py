@@ -52,7 +52,7 @@ def product_for(trials: Trials, weights_norm: float) -> FastProduct:
     return FastProduct(problem.covariance, problem.tree, max(float(error), _FINEST_PRODUCT))
 
 
-def solve(trials: Trials) -> Solved:
+def solve(trials: Trials, most_steps: int | None = None) -> Solved:
     problem = trials.problem
     design, values = problem.columns[:, :-1], np.ascontiguousarray(problem.columns[:, -1])
     inverse = Preconditioner(problem)
@@ -74,7 +74,9 @@ def solve(trials: Trials) -> Solved:
     def predict(weights: Floats) -> Floats:
         return Expansion(product, weights)(trials.targets) + trials.design @ coefficients
 
-    outcome = iterate(conjugate_gradients(apply, precondition, values), predict, trials, _MOST_STEPS)
+    outcome = iterate(
+        conjugate_gradients(apply, precondition, values), predict, trials, most_steps or _MOST_STEPS
+    )
     if outcome is None:
         raise SolveError(
             "Conjugate gradients did not converge: the kernel is too smooth for so little noise. "

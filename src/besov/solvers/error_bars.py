@@ -11,7 +11,6 @@ from besov.solvers.base import Posterior, Trend
 from besov.solvers.local import LocalKriging
 from besov.solvers.trials import LEVELS, Trials
 
-_HIGHEST_LEVEL = 4
 _MOST_COVARIANCE_PAIRS = 2e10
 
 
@@ -23,7 +22,7 @@ class LargePosterior(Posterior):
 
     @cached_property
     def _errors(self) -> LocalKriging:
-        return self._trials.problem.kriging(LEVELS[self._trials.level_for_std(_HIGHEST_LEVEL)])
+        return self._trials.problem.kriging(LEVELS[self._trials.level_for_std()])
 
     def variance(self, x: Floats, design: Floats) -> Floats:
         kriged = self._errors(x, variance=True, step="Error bars")

@@ -33,7 +33,7 @@ class IterativePosterior(LargePosterior):
             )
         trials = Trials(SortedProblem(problem))
         with serial_blas():
-            solved = try_spectral(trials, costs.of_data_space(trials)) or data_space.solve(trials)
+            solved = try_spectral(trials, min(costs.of_data_space(trials), 1e12)) or data_space.solve(trials)
         return cls.of(trials, solved)
 
     @classmethod

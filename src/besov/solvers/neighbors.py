@@ -29,7 +29,7 @@ class NeighborsPosterior(LargePosterior):
     def solve(cls, problem: Problem) -> Self:
         trials = Trials(SortedProblem(problem))
         announce("Choosing neighbours")
-        return cls.at_level(trials, *trials.level_for_mean(len(LEVELS) - 2))
+        return cls.at_level(trials, *trials.level_for_mean())
 
     @classmethod
     def at_level(cls, trials: Trials, level: int, excess: float) -> Self:

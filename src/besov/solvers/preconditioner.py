@@ -20,7 +20,7 @@ from besov.solvers.sorted_problem import SortedProblem
 from besov.solvers.summaries import Summaries, average, share_out
 from besov.solvers.tree import Tree, build_tree
 
-DETAIL = Detail(outsiders=50, around_gaps=0, merge_below=0.1)
+DETAIL = Detail(outsiders=110, around_gaps=0, merge_below=0.1)
 # With more leaves than this per site, merging does not repay its cost.
 WORTH_MERGING = 0.6
 _SITES_AT_ONCE = 256

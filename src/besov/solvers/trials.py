@@ -20,6 +20,7 @@ LEVELS = (
     Detail(950, 1400, 1e-7),
     Detail(1900, 2000, 0.0),
 )
+_HIGHEST_BY_DEFAULT = 4
 # The error allowed in the mean by default, as a fraction of the posterior std.
 DEFAULT_ERROR = 0.1
 # Half of what is promised of the std, at 95% of targets.
@@ -90,15 +91,16 @@ class Trials:
         """Turn an excess into a fraction of the posterior std."""
         return excess / self.excess(self.at(0).std)
 
-    def level_for_mean(self, highest: int) -> tuple[int, float]:
-        """Return the first level that is accurate enough or else `highest`, and the excess there."""
+    def level_for_mean(self, highest: int = len(LEVELS)) -> tuple[int, float]:
+        """Return the first level that is accurate enough or else the highest, and the excess there."""
+        highest = min(highest, len(LEVELS) - 2 if self.problem.problem.tolerance else _HIGHEST_BY_DEFAULT)
         return self._climb(lambda coarse, fine: _SAFETY * self.excess(coarse.mean - fine.mean), highest)
 
-    def level_for_std(self, highest: int) -> int:
+    def level_for_std(self) -> int:
         def excess(coarse: Trial, fine: Trial) -> float:
             return _SAFETY * float(np.quantile(np.abs(coarse.std / fine.std - 1), 0.95)) / _STD_ERROR
 
-        return self._climb(excess, highest)[0]
+        return self._climb(excess, _HIGHEST_BY_DEFAULT)[0]
 
     def _climb(self, compare: Callable[[Trial, Trial], float], highest: int) -> tuple[int, float]:
         for level in range(highest + 1):

@@ -1,0 +1,53 @@
+"""The choice among the solvers for many sites."""
+
+import math
+from contextlib import suppress
+
+from besov.errors import SolveError
+from besov.progress import announce
+from besov.solvers import costs, data_space
+from besov.solvers.base import Posterior, Problem
+from besov.solvers.dense import DensePosterior
+from besov.solvers.iterative import IterativePosterior, try_spectral
+from besov.solvers.neighbors import NeighborsPosterior
+from besov.solvers.product import has_fast_product
+from besov.solvers.sorted_problem import SortedProblem
+from besov.solvers.trials import LEVELS, Trials
+from besov.threads import serial_blas
+
+# The iterative mean has no seams, is far inside the error allowed, and costs little per further target.
+# That is worth this factor on the time, and these nanoseconds besides.
+_PREMIUM, _GRACE = 1.5, 4e9
+_MOST_STEPS = 150
+_LARGEST_DENSE_FALLBACK = {"default": 6000, "tolerance": 20_000}
+
+
+def solve_cheapest(problem: Problem) -> Posterior:
+    announce("Choosing a solver")
+    trials = Trials(SortedProblem(problem))
+    if has_fast_product(problem.covariance):
+        with serial_blas(), suppress(SolveError):
+            if posterior := _iterative_if_cheaper(trials):
+                return posterior
+    level, excess = trials.level_for_mean()
+    if (
+        excess > 1
+        and len(problem.sites) <= _LARGEST_DENSE_FALLBACK["tolerance" if problem.tolerance else "default"]
+    ):
+        return DensePosterior.solve(problem)
+    return NeighborsPosterior.at_level(trials, level, excess)
+
+
+def _iterative_if_cheaper(trials: Trials) -> Posterior | None:
+    def budget(level: int) -> float:
+        return _GRACE + _PREMIUM * costs.of_neighbors(trials, level)
+
+    cost = costs.of_data_space(trials)
+    # Finer levels are dear to try, so only those that could win are tried.
+    rivals = [level for level in range(len(LEVELS) - 1) if budget(level) < cost]
+    level, excess = trials.level_for_mean(rivals[-1]) if rivals else (0, math.inf)
+    rival = budget(level) if excess <= 1 else cost
+    solved = try_spectral(trials, min(rival, 1e12))
+    if solved is None and excess > 1:
+        solved = data_space.solve(trials, None if trials.problem.problem.tolerance else _MOST_STEPS)
+    return solved and IterativePosterior.of(trials, solved)
