@@ -1,4 +1,4 @@
-"""The Matérn kernel on a sphere × flat space, such as the globe through time.
+"""The Matérn kernel on a sphere or a circle × flat space, such as the globe through time.
 
 With the flat axes rescaled to the sphere's length, it is the flat Matérn function of the straight-line
 distance plus a correction for curvature. That is a mixture of heat kernels, less their flat counterparts.
@@ -19,13 +19,13 @@ from numpy.polynomial import chebyshev
 
 from besov.arrays import Floats, Indices, slices
 from besov.covariances.base import Covariance
-from besov.covariances.binding import Variance, bind
+from besov.covariances.binding import bind
 from besov.covariances.compiled import Compiled
 from besov.covariances.flat import flat_table
 from besov.covariances.heat_times import HEAT, heat_times
 from besov.covariances.table import RadialTable, look_up, table_nodes, tabulate
 from besov.covariances.warped import Warped
-from besov.domains import Domain, Euclidean, Hypersphere, Sphere
+from besov.domains import Domain, Euclidean, Hypersphere, Sphere, Torus
 from besov.domains.base import squared_distances
 from besov.domains.directions import Stretched, directions
 from besov.errors import InputError
@@ -49,6 +49,7 @@ class CylinderTable(NamedTuple):
     terms: Indices  # how many powers matter up to each octave of s, from `_FLAT_BELOW` on
     round_start: int  # the sphere's columns of a position
     round_stop: int
+    wraps: bool  # whether the sphere is a circle, whose positions run from 0 to 2
 
     @staticmethod
     def loop() -> Callable[..., None]:
@@ -82,8 +83,8 @@ class Cylinder(Compiled):
     def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
         if self.worth_compiling(len(x) * len(y) * (1 + len(self.table.powers))):
             return super().between(x, y, upper)
-        flat, powers, first_cell, shift, terms, start, stop = self.table
-        matrix, columns, wraps = np.zeros((len(x), len(y))), np.ascontiguousarray(y.T), np.zeros(x.shape[1])
+        flat, powers, first_cell, shift, terms, start, stop, _ = self.table
+        matrix, columns, wraps = np.zeros((len(x), len(y))), np.ascontiguousarray(y.T), self.domain.wraps
         for rows in slices(len(x), _ENTRIES_PER_PIECE // max(len(y), 1)):
             first = rows.start if upper else 0
             squares = squared_distances(x[rows], columns[:, first:], wraps)
@@ -96,17 +97,11 @@ class Cylinder(Compiled):
 
 
 def is_round(domain: Domain) -> bool:
-    return isinstance(domain, Sphere | Hypersphere)
+    return isinstance(domain, Sphere | Hypersphere) or (isinstance(domain, Torus) and domain.dimension == 1)
 
 
-def bind_cylinder(
-    domain: Domain, spectrum: MaternSpectrum, lengths: Floats, variance: Variance
-) -> Covariance:
+def bind_cylinder(domain: Domain, spectrum: MaternSpectrum, lengths: Floats, variance: float) -> Covariance:
     """Return the covariance on a product of one round factor and Euclidean ones."""
-    if variance == "spectral":
-        raise InputError(
-            f'variance="spectral" needs a bounded domain, which {domain!r} is not. Give a number.'
-        )
     index, (sphere, columns) = next(
         (index, part)
         for index, part in enumerate(directions(domain))
@@ -128,6 +123,7 @@ def bind_cylinder(
         terms,
         columns.start,
         columns.stop,
+        isinstance(sphere, Torus),
     )
     stretched = Stretched(domain, length / lengths)
     return Warped(domain, np.diag(stretched.columns), Cylinder(stretched, table))
@@ -160,22 +156,34 @@ def _bend(sphere: Domain, time: float) -> tuple[float, Floats]:
     """Return the product's heat kernel less e^(−s/4τ), its flat counterpart: at zero, and at the nodes."""
     squares = table_nodes(_octaves(time), 1)[:, None]
     on_sphere = np.minimum(squares, 1) * (1 + chebyshev.chebpts1(_SHARES)) / 2
-    heat, diameter = _heat(sphere, min(time, _MIXED)), _diameter(sphere)
+    heat = _heat(sphere, min(time, _MIXED), np.append(on_sphere, 0))
+    heat *= max(time / _MIXED, 1) ** (sphere.dimension / 2)
+    curved = heat[:-1].reshape(on_sphere.shape) * np.exp((on_sphere - squares) / (4 * time))
+    return heat[-1] - 1, curved - np.exp(-squares / (4 * time))
+
+
+def _heat(sphere: Domain, time: float, squares: Floats) -> Floats:
+    """Return the round factor's heat kernel over the flat one's value at zero."""
+    if isinstance(sphere, Torus):
+        repeats = math.ceil(7 * math.sqrt(time))
+        return sum(
+            np.exp(-((np.sqrt(squares) + 2 * n) ** 2) / (4 * time)) for n in range(-repeats, repeats + 1)
+        )  # type: ignore[return-value]
     shortest = 2.0**_FLAT_BELOW
-    to_flat = (time / shortest) ** (sphere.dimension / 2) / _heat(sphere, shortest).at_zero
-    curved = to_flat * look_up(*heat, diameter**2 * on_sphere) * np.exp((on_sphere - squares) / (4 * time))
-    return to_flat * heat.at_zero - 1, curved - np.exp(-squares / (4 * time))
+    to_flat = (time / shortest) ** (sphere.dimension / 2) / _heat_table(sphere, shortest).at_zero
+    return to_flat * look_up(*_heat_table(sphere, time), _diameter(sphere) ** 2 * squares)
 
 
 @lru_cache(maxsize=2)
-def _heat(sphere: Domain, time: float) -> RadialTable:
+def _heat_table(sphere: Domain, time: float) -> RadialTable:
     table = bind(sphere, HEAT, _diameter(sphere) * math.sqrt(2 * time), "spectral").radial
     assert table is not None
     return table
 
 
 def _diameter(sphere: Domain) -> float:
-    return 2 * sphere.reach / math.pi
+    """Return the longest distance between positions: through a sphere, but round a circle."""
+    return sphere.reach if isinstance(sphere, Torus) else 2 * sphere.reach / math.pi
 
 
 def _octaves(time: float) -> range:

@@ -1,18 +1,21 @@
 """A spectrum with a length for each direction of a domain: k(√(l₁²λ₁ + l₂²λ₂ + …))."""
 
+from typing import Any
+
 import numpy as np
 
 from besov.arrays import Floats
 from besov.covariances.base import Covariance
 from besov.covariances.binding import Variance, bind
 from besov.covariances.cylinder import bind_cylinder, is_round
+from besov.covariances.mixture import bind_mixture
 from besov.covariances.warped import Warped
 from besov.domains import Domain, Euclidean, Product
 from besov.domains.directions import directions, factors, joined
 from besov.errors import InputError
 from besov.spectra import MaternSpectrum, Spectrum
 
-Length = float | tuple[float, ...] | tuple[tuple[float, ...], ...]
+Length = Any  # a number, a sequence of them, or a matrix
 
 
 @bind.register
@@ -22,6 +25,10 @@ def _(domain: Product, spectrum: Spectrum, length: float, variance: Variance) ->
 
 def bind_anisotropic(domain: Domain, spectrum: Spectrum, length: Length, variance: Variance) -> Covariance:
     """Return the covariance for any form of length."""
+    if variance == "spectral" and any(isinstance(part.domain, Euclidean) for part in factors(domain)):
+        raise InputError(
+            f'variance="spectral" needs a bounded domain, which {domain!r} is not. Give a number.'
+        )
     if flat := flattened(domain, length):
         matrix, inner, common = flat
         return Warped(domain, matrix, bind(inner, spectrum, common, variance))
@@ -30,9 +37,11 @@ def bind_anisotropic(domain: Domain, spectrum: Spectrum, length: Length, varianc
     if len(lengths) == 1:
         return bind(domain, spectrum, float(lengths[0]), variance)
     if isinstance(spectrum, MaternSpectrum) and len(curved) == 1 and is_round(curved[0]):
-        return bind_cylinder(domain, spectrum, lengths, variance)
+        return bind_cylinder(domain, spectrum, lengths, float(variance))
+    if isinstance(spectrum, MaternSpectrum):
+        return bind_mixture(domain, spectrum, lengths, variance)
     raise InputError(
-        f"This kernel cannot be computed accurately on {domain!r}. "
+        f"On {domain!r}, only Matern can be computed accurately over both factors at once. "
         "Give each factor a kernel of its own, with besov.Separable(first, second)."
     )
 

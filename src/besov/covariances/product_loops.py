@@ -1,14 +1,16 @@
-"""The compiled loops of covariances on products, and of sums and products of covariances."""
+"""The compiled loops of covariances that are made from radial tables, or from other covariances."""
 
 import numpy as np
 
 from besov.arrays import Floats
-from besov.covariances import cylinder
+from besov.covariances import cylinder, powered
 from besov.covariances.combined import Pair
 from besov.covariances.cylinder import CylinderTable
 from besov.covariances.loops import by_axis, fill, look_up
+from besov.covariances.powered import ArcTable
 from besov.jit import inlined, internal
 
+arc = inlined(powered.arc)
 share = inlined(cylinder.share)
 terms_within = inlined(cylinder.terms_within)
 
@@ -16,7 +18,7 @@ terms_within = inlined(cylinder.terms_within)
 def fill_cylinder(
     formula: CylinderTable, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int
 ) -> None:
-    (flat, flat_cell, flat_shift, flat_scale), powers, first_cell, shift, terms, start, stop = formula
+    (flat, flat_cell, flat_shift, flat_scale), powers, first_cell, shift, terms, start, stop, wraps = formula
     squares, shares = np.empty(y_by_axis.shape[1]), np.empty(y_by_axis.shape[1])
     for i in range(len(x)):
         first = diagonal + i if diagonal >= 0 else 0
@@ -25,8 +27,10 @@ def fill_cylinder(
             row[j] = squares[j] = shares[j] = 0.0
         for axis in range(x.shape[1]):
             here, line, is_round = x[i, axis], y_by_axis[axis, first:], 1.0 * (start <= axis < stop)
+            period = 2.0 if wraps and is_round else np.inf
             for j in range(len(row)):
-                square = (here - line[j]) ** 2
+                offset = abs(here - line[j])
+                square = min(offset, period - offset) ** 2
                 squares[j] += square
                 shares[j] += is_round * square
         farthest = 0.0
@@ -38,6 +42,18 @@ def fill_cylinder(
                 row[j] = row[j] * shares[j] + look_up(pieces, first_cell, shift, 1.0, squares[j])
         for j in range(len(row)):
             row[j] += look_up(flat, flat_cell, flat_shift, flat_scale, squares[j])
+
+
+def fill_arcs(formula: ArcTable, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int) -> None:
+    (pieces, first_cell, shift, scale), circumference = formula
+    for i in range(len(x)):
+        for j in range(diagonal + i if diagonal >= 0 else 0, y_by_axis.shape[1]):
+            apart = together = 0.0
+            for axis in range(x.shape[1]):
+                apart += (x[i, axis] - y_by_axis[axis, j]) ** 2
+                together += (x[i, axis] + y_by_axis[axis, j]) ** 2
+            distance = arc(apart, together, x.shape[1], circumference)
+            matrix[i, j] = look_up(pieces, first_cell, shift, scale, distance**2)
 
 
 def fill_pair(formula: Pair, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int) -> None:

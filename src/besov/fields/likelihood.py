@@ -102,7 +102,7 @@ class _Sampled(Likelihood):
     def _whiten(self, covariance: Covariance, noise_variance: float) -> tuple[Floats, Floats] | None:
         positions = self._positions
         if isinstance(covariance, Warped):
-            covariance, positions = covariance.inner, covariance.warp(positions)
+            positions, covariance = covariance.warp(positions), covariance.inner
         assert isinstance(covariance, Compiled)
         return self._blocks.whiten(
             covariance.formula, positions, self._errors + noise_variance, self._columns

@@ -17,6 +17,7 @@ from besov.covariances import Covariance
 from besov.covariances.warped import Warped
 from besov.domains import Product
 from besov.domains.directions import directions
+from besov.errors import InputError
 from besov.fields.likelihood import Innovations, Likelihood
 from besov.kernels import Kernel
 from besov.kernels.base import Search, Survey
@@ -89,7 +90,7 @@ class Unknowns:
     def values(self, x: Floats) -> dict[str, float]:
         """Return what `x` holds for each of the `searches`."""
         logs = zip(self.searches.items(), x, strict=True)
-        return {name: search.origin + math.exp(log) for (name, search), log in logs}
+        return {name: search.origin + min(math.exp(log), search.high) for (name, search), log in logs}
 
     @property
     def _probes(self) -> Floats:
@@ -112,9 +113,12 @@ class Unknowns:
         domain, values = self.survey.domain, self.values(x)
         variance = values.pop("amplitude", self.survey.variance / 10)
         noise = values.pop("noise") if self.noise_std is None else self.noise_std**2
-        if self.kernel.variance_is_open:
-            variance /= self._variation(self.kernel.filled(values).on(domain))
-        covariance = self.kernel.filled(values, variance).on(domain)
+        try:
+            if self.kernel.variance_is_open:
+                variance /= self._variation(self.kernel.filled(values).on(domain))
+            covariance = self.kernel.filled(values, variance).on(domain)
+        except InputError:
+            return None
         noise += _LEAST_NOISE * float(covariance.diagonal(self._probes).max())
         innovations = likelihood.innovations(covariance, noise)
         if innovations is None:

@@ -21,6 +21,8 @@ _STARTS = [(step / 3, *shares) for step in range(4) for shares in ((0.003, 0.1),
 def maximise(data: Data, unknowns: Unknowns) -> Maximum:
     survey, starts = unknowns.survey, _starts(unknowns, _STARTS)
     kernel = unknowns.kernel.filled(unknowns.values(unknowns.start(0.5, 1, 1)))
+    # The search steps round parameters that are refused, but the user must see a refusal of the first.
+    kernel.on(data.domain)
     errors = data.measurements.error_std**2
     stages = likelihoods(data.sites, data.residuals, errors, data.design, lambda: kernel.on(data.domain))
     with serial_blas():

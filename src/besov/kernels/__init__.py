@@ -4,5 +4,20 @@ from besov.kernels.base import Kernel
 from besov.kernels.besov import Besov
 from besov.kernels.composite import Constant, Separable, Sum, Times
 from besov.kernels.matern import Matern
+from besov.kernels.powered import PoweredExponential
+from besov.kernels.sobolev import MixedSobolev
+from besov.kernels.spectral import SampledSpectral, Spectral
 
-__all__ = ["Besov", "Constant", "Kernel", "Matern", "Separable", "Sum", "Times"]
+__all__ = [
+    "Besov",
+    "Constant",
+    "Kernel",
+    "Matern",
+    "MixedSobolev",
+    "PoweredExponential",
+    "SampledSpectral",
+    "Separable",
+    "Spectral",
+    "Sum",
+    "Times",
+]
