@@ -5,11 +5,11 @@ It takes about a hundred terms, so it is as many times slower than the products 
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 
-from besov.arrays import Floats
+from besov.arrays import Floats, Indices
 from besov.covariances.base import Covariance
 from besov.covariances.binding import Variance, as_variance, bind
 from besov.covariances.heat_times import HEAT, heat_times
@@ -31,7 +31,7 @@ class HeatMixture(Covariance):
     def __repr__(self) -> str:
         return f"<covariance on {self.domain!r}>"
 
-    def _distinct(self, x: Floats) -> list[tuple[Floats, Floats]]:
+    def _distinct(self, x: Floats) -> list[tuple[Floats, Indices]]:
         """Return each direction's distinct positions, which are often few, and where each row's is."""
         return [
             np.unique(x[:, part.columns], axis=0, return_inverse=True) for part in directions(self.domain)
@@ -40,18 +40,18 @@ class HeatMixture(Covariance):
     def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
         matrix, rows, columns = np.zeros((len(x), len(y))), self._distinct(x), self._distinct(y)
         for weight, term in zip(self.weights, self.terms, strict=True):
-            matrix += weight * math.prod(
+            factors = (
                 heat.between(here, there).take(i.ravel(), 0).take(j.ravel(), 1)
                 for heat, (here, i), (there, j) in zip(term, rows, columns, strict=True)
             )
+            matrix += weight * reduce(np.multiply, factors)
         return matrix
 
     def diagonal(self, x: Floats) -> Floats:
         diagonal, rows = np.zeros(len(x)), self._distinct(x)
         for weight, term in zip(self.weights, self.terms, strict=True):
-            diagonal += weight * math.prod(
-                heat.diagonal(here)[i.ravel()] for heat, (here, i) in zip(term, rows, strict=True)
-            )
+            factors = (heat.diagonal(here)[i.ravel()] for heat, (here, i) in zip(term, rows, strict=True))
+            diagonal += weight * reduce(np.multiply, factors)
         return diagonal
 
 

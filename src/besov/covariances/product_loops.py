@@ -73,7 +73,8 @@ def _warp(lines: Floats, matrix: Floats) -> Floats:
     warped = np.zeros((matrix.shape[1], lines.shape[1]))
     for source in range(matrix.shape[0]):
         for target in range(matrix.shape[1]):
-            if weight := matrix[source, target]:
+            weight = matrix[source, target]
+            if weight:
                 for j in range(lines.shape[1]):
                     warped[target, j] += lines[source, j] * weight
     return warped

@@ -71,7 +71,7 @@ class Likelihood(ABC):
         return Innovations(errors, stds, self.weights, -np.linalg.slogdet(trend.root)[1], design.shape[1])
 
 
-class _Groups(Likelihood):
+class Groups(Likelihood):
     """Exact within each group of sites, and blind to what the groups say of each other."""
 
     def __init__(self, positions: Floats, errors: Floats, columns: Floats, groups: list[Indices]) -> None:
@@ -118,12 +118,12 @@ def likelihoods(
     """
     data = sites.positions, errors, np.column_stack([design, values])
     if len(sites) <= _MOST_EXACT_SITES:
-        yield _Groups(*data, [np.arange(len(sites))])
+        yield Groups(*data, [np.arange(len(sites))])
         return
     covariance = guess()
     if not isinstance(covariance.inner if isinstance(covariance, Warped) else covariance, Compiled):
-        yield _Groups(*data, _correlated_groups(covariance, sites.positions, 2))
-        yield _Groups(*data, _correlated_groups(guess(), sites.positions, _GROUPS))
+        yield Groups(*data, _correlated_groups(covariance, sites.positions, 2))
+        yield Groups(*data, _correlated_groups(guess(), sites.positions, _GROUPS))
         return
     from besov.solvers.blocks import Blocks
 

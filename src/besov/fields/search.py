@@ -1,5 +1,6 @@
 """Maximising the likelihood where it comes as innovations: from the best of a few starts, by scoring."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -7,7 +8,7 @@ from besov.arrays import Floats
 from besov.errors import SolveError
 from besov.fields.likelihood import Likelihood, likelihoods
 from besov.fields.model import Data
-from besov.fields.parameters import Maximum, Trial, Unknowns
+from besov.fields.parameters import Maximum, Parameters, Trial, Unknowns
 from besov.fields.scoring import minimise
 from besov.kernels import Constant
 from besov.threads import serial_blas
@@ -19,16 +20,28 @@ _STARTS = [(step / 3, *shares) for step in range(4) for shares in ((0.003, 0.1),
 
 
 def maximise(data: Data, unknowns: Unknowns) -> Maximum:
+    def stages(guess: Callable[[], Parameters]) -> Iterator[Likelihood]:
+        errors = data.measurements.error_std**2
+        return likelihoods(
+            data.sites, data.residuals, errors, data.design, lambda: guess().kernel.on(data.domain)
+        )
+
+    return maximise_in_stages(unknowns, stages)
+
+
+def maximise_in_stages(
+    unknowns: Unknowns, stages: Callable[[Callable[[], Parameters]], Iterator[Likelihood]]
+) -> Maximum:
+    """Descend on each likelihood in turn. `stages` can ask for the best parameters so far."""
     survey, starts = unknowns.survey, _starts(unknowns, _STARTS)
-    kernel = unknowns.kernel.filled(unknowns.values(unknowns.start(0.5, 1, 1)))
+    guess = Parameters(unknowns.kernel.filled(unknowns.values(unknowns.start(0.5, 1, 1))), 0.0)
     # The search steps round parameters that are refused, but the user must see a refusal of the first.
-    kernel.on(data.domain)
-    errors = data.measurements.error_std**2
-    stages = likelihoods(data.sites, data.residuals, errors, data.design, lambda: kernel.on(data.domain))
+    guess.kernel.on(survey.domain)
+    likelihoods_in_turn = stages(lambda: guess)
     with serial_blas():
-        for likelihood in stages:
+        for likelihood in likelihoods_in_turn:
             best = _descend(unknowns, likelihood, starts)
-            kernel, starts = best.parameters.kernel, [best.x]
+            guess, starts = best.parameters, [best.x]
         no_field = replace(unknowns, kernel=Constant(variance=1e-14 * survey.variance), noise_std=None)
         without = _descend(no_field, likelihood, _starts(no_field, [(0, 1, 1)]))
     evidence = (without.innovations.cost - best.innovations.cost) / likelihood.weights.mean()
