@@ -1,4 +1,3 @@
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -22,9 +21,7 @@ def shared_data():
     return find
 
 
-@pytest.fixture(
-    params=[name for name in ("dense", "neighbors", "iterative") if find_spec(f"besov.solvers.{name}")]
-)
+@pytest.fixture(params=["dense", "neighbors", "iterative"])
 def solver(request):
     """Each solver that works on the sphere and in flat space."""
     return request.param

@@ -62,7 +62,7 @@ def test_besov_equals_its_series(b, sigma, length, levels):
     u = length * np.sqrt(degree * (degree + 1))
     kept = 1 if math.isinf(levels) else cutoff(u / b**levels, b)
     angles = np.concatenate([[0], np.geomspace(length / 100, np.pi, 60), np.linspace(0.1, 3.1, 30)])
-    expected = legval(np.cos(angles), (2 * degree + 1) * besov_spectrum(u, sigma, b) * kept)
+    expected = legval(np.cos(angles), np.trim_zeros((2 * degree + 1) * besov_spectrum(u, sigma, b) * kept))
     kernel = bv.Besov(sigma=sigma, length=length, variance="spectral", b=b, levels=levels)
     assert_allclose(on_equator(kernel, angles), expected, rtol=0, atol=1e-7 * expected[0])
 

@@ -222,7 +222,10 @@ def test_a_redundant_column_of_the_trend_is_named(fit):
 
 
 @pytest.mark.parametrize("nu", [8, math.inf])
-def test_a_very_smooth_kernel_through_dense_exact_data(fit, domain, nu):
+def test_a_very_smooth_kernel_through_dense_exact_data(fit, domain, solver, nu, request):
+    if (domain, solver, nu) == (SPHERE, "iterative", math.inf):
+        reason = "rounding in the fast product exceeds the error allowed"
+        request.applymarker(pytest.mark.xfail(raises=bv.SolveError, reason=reason))
     sites = 60 * np.random.default_rng(4).random((500, 2))
     field = fit(sites, hills(sites / 60), kernel=kernel_for(domain, nu), noise_std=0)
     assert field.report.residual < 1e-4
