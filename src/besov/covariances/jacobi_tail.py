@@ -1,4 +1,4 @@
-"""The high degrees of a Jacobi series, which converges too slowly to be summed if the kernel is rough or short.
+"""The high degrees of a Jacobi series, which are too many to sum if the kernel is rough or short.
 
 With x = cos θ and the root of the weight taken in, p_n solves −ψ″ + Vψ = ω²ψ for ω = n + (α + β + 1)/2, where
 
@@ -6,8 +6,8 @@ With x = cos θ and the root of the weight taken in, p_n solves −ψ″ + Vψ =
 
 Frequencies above a smooth step form a *level*, which joins only points that are close together. Away from the
 ends V is small against ω², and a level is a short series of flat transforms (Hadamard's expansion). In a zone
-at each end it is not, and there the level's lowest frequencies are integrated as Bessel functions. That leaves
-the next level, whose zones are four times narrower, and so on until no pair of points lies within one.
+at each end it is not, and there the level's lowest frequencies are integrated as Bessel functions. That
+leaves the next level, whose zones are four times narrower, and so on until no pair lies within one.
 """
 
 import math
@@ -66,7 +66,7 @@ class _End(NamedTuple):
 
 
 class Tail:
-    """A series divided by its untruncated trace: `multipliers` for the low degrees, and the sum of the rest."""
+    """A series divided by its untruncated trace: `multipliers` for the low degrees, and all the rest."""
 
     def __init__(self, domain: Jacobi, spectrum: Spectrum, length: float, start: float) -> None:
         self.domain, self.spectrum, self.length, self.start = domain, spectrum, length, start

@@ -30,7 +30,7 @@ _STEP_CENTRE, _STEP_WIDTH = 230.0, 0.14
 # Below this octave the summed degrees are linear in the squared chord, to rounding.
 _LINEAR_BELOW = -42
 _MOST_DOUBLINGS, _MOST_CACHED_DETAIL, _MOST_CORRECTIONS = 5, 16, 12
-# Of the variance: what the expansion may leave out, and what high degrees may amount to at a right angle.
+# Of the variance: what the expansion may leave out, and what high degrees may amount to far away.
 _ROUNDING, _FADED = 1e-14, 1e-11
 _ANGLES = np.pi / 2 * 2.0 ** np.linspace(-3, 0, 128)
 
@@ -47,7 +47,7 @@ def spherical_table(
     # Narrow bands ring for longer than the expansion holds, unless the summed degrees take them in.
     for doublings in range(_MOST_DOUBLINGS + 1):
         series = _Series(spectrum, length, dimension, folded, doublings)
-        if series.high_radius(_FADED) < 1.4:
+        if series.high_is_local:
             break
     return tabulate(series.correlation, _OCTAVES, spectrum.detail, series.at_zero), series.log_variance
 
@@ -73,6 +73,12 @@ class _Series:
         self.log_variance = math.log(variance) + float(logs.max())
         self.at_zero = self.low.sum() + hankel.total(self.high)
         self.leading = hankel.transform(self.high, dimension)
+
+    @property
+    def high_is_local(self) -> bool:
+        # Waves meet again at the antipode, as strong as if they had run along a line.
+        antipode = hankel.transform(self.high, 1)(self.centre * np.linspace(3, np.pi, 16))
+        return self.high_radius(_FADED) < 1.4 and np.abs(antipode).max() < _FADED
 
     def high_radius(self, level: float) -> float:
         """Return the angle, up to a right angle, past which the high degrees stay below `level`."""

@@ -38,14 +38,14 @@ class Directions(Domain):
 
 @dataclass(frozen=True)
 class Hypersphere(Directions):
-    """The unit sphere with `d` dimensions, so that d = 1 is the circle. Points are (n, d + 1) unit vectors."""
+    """The unit sphere with `d` dimensions, of which 1 is the circle. Points are (n, d + 1) unit vectors."""
 
     d: int
 
     def __post_init__(self) -> None:
         if not isinstance(self.d, Integral) or not 1 <= self.d <= _MOST_DIMENSIONS:
             raise InputError(
-                f"Hypersphere needs a whole number of dimensions from 1 to {_MOST_DIMENSIONS}, not {self.d!r}."
+                f"Hypersphere needs a whole dimension from 1 to {_MOST_DIMENSIONS}, not {self.d!r}."
             )
         object.__setattr__(self, "d", int(self.d))
 
