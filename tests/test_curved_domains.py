@@ -7,6 +7,8 @@ from scipy.spatial.transform import Rotation
 from scipy.special import betaln, eval_gegenbauer, eval_jacobi, gammaln
 
 import besov as bv
+from besov.covariances import bind
+from besov.spectra import Spectrum
 
 ANGLES = np.concatenate([[0], np.geomspace(1e-4, 3, 20), [3.1, 3.13, np.pi]])
 # Through the zones at both ends of the interval, with close pairs on either side of their edges.
@@ -137,6 +139,21 @@ def test_rough_legendre_kernel_is_a_sphere_averaged_over_longitude(length):
     latitudes = 90 - np.degrees(THETAS)
     rings = [sphere(np.c_[0 * THETAS, latitudes], np.c_[lon, 0 * lon + lat]) for lat in latitudes]
     assert_same_correlations(interval(np.cos(THETAS)), np.array(rings) @ weights / weights.sum(), atol=1e-8)
+
+
+class Sobolev(Spectrum):
+    def log_shape(self, u):
+        return -np.log1p(u**4)
+
+    def log_scale(self, length):
+        return 0.0
+
+
+def test_krieg_ullrich_density_for_legendre():
+    x, n = np.array([0.0, 1.0]), np.arange(10**5)
+    k, head = 1 / (1 + (n * (n + 1.0)) ** 2), (2 * n[:4] + 1) * eval_jacobi(n[:4], 0, 0, x[:, None]) ** 2
+    tail = bind(bv.Jacobi(0, 0), Sobolev(), 1.0, "spectral")(x).diagonal() - head @ k[:4]
+    assert_allclose((head.sum(axis=1) / 4 + tail / k[4:].sum()) / 2, [0.705874, 8.074730], atol=1e-6, rtol=0)
 
 
 def test_estimation_keeps_jacobi_kernels_bounded():

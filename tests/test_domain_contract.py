@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.linalg import null_space
 from scipy.spatial import ConvexHull
 from scipy.special import roots_jacobi
 
@@ -102,11 +103,18 @@ def matern(name, nu=2.0, variance=1.0):
     return bv.Matern(nu=nu, length=case(name).length, variance=variance)
 
 
+def besov(name, levels=np.inf, variance=1.0):
+    length, kernel = case(name).length, bv.Besov(sigma=3, levels=levels, variance=variance)
+    if isinstance(case(name).domain, bv.Product):
+        return bv.Separable(replace(kernel, length=length[0]), replace(kernel, length=length[1], variance=1))
+    return replace(kernel, length=length)
+
+
 @cache
 def sample(name):
     """Return sites, noisy values, targets and the truth there, of a field drawn from `matern`."""
     domain, points = case(name)[:2]
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(list(name.encode()))
     root = np.linalg.cholesky(matern(name).on(domain)(points) + 1e-9 * np.eye(len(points)))
     truth = root @ rng.normal(size=len(points))
     return points[:SITES], truth[:SITES] + NOISE * rng.normal(size=SITES), points[SITES:], truth[SITES:]
@@ -126,9 +134,9 @@ def test_no_domain_is_left_out():
 
 @every_domain
 def test_covariance_is_symmetric_and_positive(name):
-    domain, points, length = case(name)[:3]
-    rough, besov = matern(name, domain.least_smoothness + 0.3), bv.Besov(sigma=3, length=length, variance=1)
-    for kernel in (rough, matern(name, np.inf), besov, replace(besov, levels=1)):
+    domain, points = case(name)[:2]
+    rough = matern(name, domain.least_smoothness + 0.3)
+    for kernel in (rough, matern(name, np.inf), besov(name), besov(name, levels=1)):
         covariance = kernel.on(domain)
         matrix = covariance(points[:80])
         assert_allclose(matrix, matrix.T, rtol=0, atol=1e-9)
@@ -141,13 +149,12 @@ def test_covariance_is_symmetric_and_positive(name):
 
 @every_domain
 def test_variance_is_the_mean_of_the_untruncated_diagonal(name):
-    domain, points, length, _, rule = case(name)
+    domain, points, _, _, rule = case(name)
     nodes, weights = rule or (points[:1], None)
     positions = domain.embed(domain.check(nodes))
-    besov = bv.Besov(sigma=3, length=length, variance=2.5)
     means = [
         np.average(kernel.on(domain).diagonal(positions), weights=weights)
-        for kernel in (matern(name, variance=2.5), besov, replace(besov, levels=0))
+        for kernel in (matern(name, variance=2.5), besov(name, variance=2.5), besov(name, 0, 2.5))
     ]
     assert_allclose(means[:2], 2.5, rtol=1e-6)
     assert means[2] < 2.499
@@ -181,13 +188,37 @@ def test_solver_for_many_sites_agrees_or_refuses(name):
     assert_allclose(given(name, solver).std(targets), std, rtol=0.05)
 
 
+@cache
+def estimated(name):
+    return bv.fit(case(name).domain, *sample(name)[:2])
+
+
+def restricted_cost(name, kernel, noise_std):
+    sites, values = sample(name)[:2]
+    matrix = kernel.on(case(name).domain)(sites) + noise_std**2 * np.eye(SITES)
+    if estimated(name).report.trend:
+        contrasts = null_space(np.ones((1, SITES)))
+        matrix, values = contrasts.T @ matrix @ contrasts, values @ contrasts
+    return np.linalg.slogdet(matrix)[1] + values @ np.linalg.solve(matrix, values)
+
+
+def test_estimated_error_bars_are_honest():
+    # One draw holds too few independent errors to tell, so the domains are pooled.
+    scores = [
+        (estimated(name).mean(x) - truth) / estimated(name).std(x)
+        for name in CASES
+        for x, truth in [sample(name)[2:]]
+    ]
+    assert 0.9 < np.mean(np.abs(scores) < 1.96) < 0.98
+
+
 @every_domain
-def test_estimation_gives_honest_error_bars(name):
-    sites, values, targets, truth = sample(name)
-    field = bv.fit(case(name).domain, sites, values)
-    errors = field.mean(targets) - truth
-    assert np.linalg.norm(errors) < 1.25 * np.linalg.norm(given(name).mean(targets) - truth)
-    assert 0.6 < np.sqrt(np.mean((errors / field.std(targets)) ** 2)) < 1.5
+def test_estimate_is_at_least_as_likely_as_the_truth(name):
+    (sites, values, targets, truth), field = sample(name), estimated(name)
+    assert restricted_cost(name, field.kernel, field.noise_std) < restricted_cost(name, matern(name), NOISE)
+    assert np.linalg.norm(field.mean(targets) - truth) < 1.25 * np.linalg.norm(
+        given(name).mean(targets) - truth
+    )
     again = bv.fit(field.domain, sites, values, kernel=field.kernel, noise_std=field.noise_std)
     assert_allclose(again.mean(targets), field.mean(targets), atol=1e-9)
 

@@ -140,7 +140,7 @@ def lattice_sum(cell: Cell, spectrum: Spectrum, length: float) -> tuple[LatticeS
 def _terms(cell: Cell, parts: Split) -> LatticeSum:
     periods, modes, images = np.array(cell.periods), parts.modes, cell.images(parts.radius)
     assert images is not None
-    kinds = np.array(list(product((0, 1) if cell.mirror else (0,), repeat=len(periods))))
+    kinds = np.array(list(product((0, 1) if cell.mirror and len(images) else (0,), repeat=len(periods))))
     # In order of distance, images lie at gap, period − gap, period + gap, 2 · period − gap, …
     shifts = (images + 1) // 2 * (1 - 2 * (images % 2)) * periods
     reflected = np.tile(kinds, (len(images), 1))
