@@ -59,13 +59,13 @@ def test_two_sphere_is_the_globe():
     assert_allclose(on_vectors, kernel.on(bv.Sphere())(lon_lat), rtol=1e-12)
 
 
-@pytest.mark.parametrize(("b", "length"), [(2, 0.03), (1.3, 0.02)])
+@pytest.mark.parametrize(("b", "length"), [(2, 0.025), (1.34, 0.012)])
 def test_ringing_kernel_meets_itself_at_the_antipode(b, length):
     degrees, angles = np.arange(200)[:, None], np.linspace(2.8, np.pi, 60)
     kernel = bv.Besov(sigma=2, b=b, levels=0, length=length, variance="spectral")
     masses = ((2 * degrees + 1) * multipliers(kernel, 2, degrees * (degrees + 1))).ravel()
     expected = masses @ eval_gegenbauer(degrees, 0.5, np.cos(angles))
-    assert_allclose(kernel.on(bv.Sphere()).along_ray(angles), expected, rtol=0, atol=1e-8 * masses.sum())
+    assert_allclose(kernel.on(bv.Sphere()).along_ray(angles), expected, rtol=0, atol=2e-9 * masses.sum())
 
 
 def test_rotations_are_their_series_of_characters():

@@ -208,19 +208,15 @@ class _Level:
     @cached_property
     def _tables(self) -> list[RadialTable]:
         """The transforms of (−d/dω²)^m k, which are those of k/ω^2m in 1 − 2m dimensions."""
-        tail, tables = self.tail, []
+        return [self._table(order) for order in range(_ORDERS)]
+
+    def _table(self, order: int) -> RadialTable:
+        tail = self.tail
         octaves = range(-128, math.ceil(2 * math.log2(self.radius * tail.start)))
-        for order in range(_ORDERS):
-            masses = self._masses * (self._start / np.maximum(tail.omega, self._start)) ** (2 * order)
-            profile = hankel.transform(masses, 1 - 2 * order)
-            table = tabulate(
-                lambda s, profile=profile: profile(np.sqrt(s)),
-                octaves,
-                tail.spectrum.detail,
-                hankel.total(masses),
-            )
-            tables.append(table.stretched(1 / tail.start, poch(0.5, order) / (-(self._start**2)) ** order))
-        return tables
+        masses = self._masses * (self._start / np.maximum(tail.omega, self._start)) ** (2 * order)
+        profile = hankel.transform(masses, 1 - 2 * order)
+        table = tabulate(lambda s: profile(np.sqrt(s)), octaves, tail.spectrum.detail, hankel.total(masses))
+        return table.stretched(1 / tail.start, poch(0.5, order) / (-(self._start**2)) ** order)
 
     def inland(self, x: Floats, y: Floats) -> Floats:
         """Return the level for pairs of positions that lie outside its zones."""

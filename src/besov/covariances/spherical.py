@@ -12,7 +12,7 @@ turns the sum into a few flat radial transforms; Λ_n is the mean of a plane wav
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import count, islice
 
 import numpy as np
@@ -21,7 +21,7 @@ from scipy.special import erfc, hyp0f1, poch
 from besov.arrays import Floats
 from besov.covariances import hankel
 from besov.covariances.crossover import fading_radius
-from besov.covariances.table import RadialTable, table_nodes, tabulate
+from besov.covariances.table import RadialTable, look_up, table_nodes, tabulate
 from besov.spectra import Spectrum
 
 _OCTAVES = range(-120, 2)
@@ -29,9 +29,10 @@ _DEGREES = 512
 _STEP_CENTRE, _STEP_WIDTH = 230.0, 0.14
 # Below this octave the summed degrees are linear in the squared chord, to rounding.
 _LINEAR_BELOW = -42
-_MOST_DOUBLINGS, _MOST_CACHED_DETAIL, _MOST_CORRECTIONS = 5, 16, 12
-# Of the variance: what the expansion may leave out, and what high degrees may amount to far away.
-_ROUNDING, _FADED = 1e-14, 1e-11
+_MOST_DOUBLINGS, _MOST_REFINEMENTS, _MOST_CORRECTIONS = 5, 2, 12
+_MOST_CACHED_DETAIL = 16
+# Of the variance: what the expansion may leave out, high degrees may amount to far away, and cells may miss.
+_ROUNDING, _FADED, _UNRESOLVED = 1e-14, 1e-11, 1e-9
 _ANGLES = np.pi / 2 * 2.0 ** np.linspace(-3, 0, 128)
 
 
@@ -49,14 +50,19 @@ def spherical_table(
         series = _Series(spectrum, length, dimension, folded, doublings)
         if series.high_is_local:
             break
-    return tabulate(series.correlation, _OCTAVES, spectrum.detail, series.at_zero), series.log_variance
+    # The chord hardly changes near the antipode, so ringing that reaches it can need finer cells.
+    for refinement in range(_MOST_REFINEMENTS + 1):
+        nodes = _Nodes(dimension, folded, spectrum.detail << refinement, doublings)
+        table = tabulate(partial(series.correlation, nodes), _OCTAVES, nodes.detail, series.at_zero)
+        if abs(look_up(*table, 4.0) - series.low @ nodes.at_antipode) < _UNRESOLVED:
+            break
+    return table, series.log_variance
 
 
 class _Series:
     """The masses of the low and high degrees, as shares of the untruncated variance."""
 
     def __init__(self, spectrum: Spectrum, length: float, dimension: int, folded: bool, doublings: int):
-        self.nodes = _Nodes(dimension, folded, spectrum.detail, doublings)
         self.centre, offset = _STEP_CENTRE * 2**doublings, (dimension - 1) / 2
         degrees = np.arange(_DEGREES << doublings)
         high_omega = self.centre * hankel.frequencies(spectrum.detail)
@@ -84,18 +90,18 @@ class _Series:
         """Return the angle, up to a right angle, past which the high degrees stay below `level`."""
         return max(fading_radius(self.leading, level, self.centre * _ANGLES) / self.centre, _ANGLES[0])
 
-    def correlation(self, squared_chords: Floats) -> Floats:
+    def correlation(self, nodes: "_Nodes", squared_chords: Floats) -> Floats:
         """Return the series at the table's nodes."""
-        dimension, angles = self.nodes.dimension, self.nodes.angles
+        dimension, angles = nodes.dimension, nodes.angles
         # Rounding grows with the dimension, and (θ / sin θ)^a would magnify it.
         angles = angles[angles < self.high_radius(_ROUNDING * dimension)]
         flat = high = self.leading(self.centre * angles)
-        for order, factor in enumerate(self.nodes.corrections, 1):
+        for order, factor in enumerate(nodes.corrections, 1):
             if np.abs(factor[: len(angles)] * flat).max() < _ROUNDING:
                 break
             flat = hankel.transform(self.high, dimension + 2 * order)(self.centre * angles)
             high = high + factor[: len(angles)] * flat
-        values = self.nodes.summed(self.low)
+        values = nodes.summed(self.low)
         values[: len(angles)] += (angles / np.sin(angles)) ** ((dimension - 1) / 2) * high
         return values
 
@@ -118,6 +124,17 @@ class _Nodes:
     @cached_property
     def corrections(self) -> list[Floats]:
         return _hilb_factors(self.angles[self.angles <= np.pi / 2], self.dimension)
+
+    @cached_property
+    def at_antipode(self) -> Floats:
+        """Each G_l at the greatest distance."""
+        degrees = np.arange(_DEGREES << self.doublings)
+        if not self.folded:
+            return (-1.0) ** degrees
+        even = degrees[: len(degrees) // 2 - 1] * 2
+        return np.repeat(np.cumprod(np.append(1, -(even + 1) / (even + self.dimension))), 2) * (
+            degrees % 2 == 0
+        )
 
     def summed(self, masses: Floats) -> Floats:
         """Return Σ mass · G_l."""
@@ -167,7 +184,7 @@ def _hilb_factors(angles: Floats, dimension: int) -> list[Floats]:
     ]
     power = [np.ones_like(angles)]
     for j in range(1, _MOST_CORRECTIONS + 1):
-        power.append(sum((a * i - j) * base[i] * power[j - i] for i in range(1, j + 1)) / j)
+        power.append(np.sum([(a * i - j) * base[i] * power[j - i] for i in range(1, j + 1)], axis=0) / j)
     return [power[j] * poch(a, j) / poch(a + 0.5, j) for j in range(1, _MOST_CORRECTIONS + 1)]
 
 
