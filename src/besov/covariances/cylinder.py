@@ -23,7 +23,7 @@ from besov.covariances.binding import bind
 from besov.covariances.compiled import Compiled
 from besov.covariances.flat import flat_table
 from besov.covariances.heat_times import HEAT, heat_times
-from besov.covariances.table import RadialTable, look_up, table_nodes, tabulate
+from besov.covariances.table import _PANEL_CELLS, _TERMS, RadialTable, look_up, table_nodes, tabulate
 from besov.covariances.warped import Warped
 from besov.domains import Domain, Euclidean, Hypersphere, Sphere, Torus
 from besov.domains.base import squared_distances
@@ -43,10 +43,10 @@ _ENTRIES_PER_PIECE = 2**14
 
 class CylinderTable(NamedTuple):
     flat: RadialTable
-    powers: Floats  # row j holds the pieces of the correction's coefficient of share^j
+    powers: Floats  # [cell, j] is a piece of the correction's coefficient of share^j
     first_cell: int
     shift: int
-    terms: Indices  # how many powers matter up to each octave of s, from `_FLAT_BELOW` on
+    terms: Indices  # how many powers matter in each cell
     round_start: int  # the sphere's columns of a position
     round_stop: int
     wraps: bool  # whether the sphere is a circle, whose positions run from 0 to 2
@@ -63,10 +63,6 @@ def share(on_sphere: Any, squared_distance: Any) -> Any:
     return 2 * on_sphere / (np.minimum(squared_distance, 1.0) + 1e-300) - 1
 
 
-def terms_within(terms: Indices, squared_distance: float) -> int:
-    return terms[min(max(math.frexp(squared_distance + 1e-300)[1] - 1 - _FLAT_BELOW, 0), len(terms) - 1)]
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Cylinder(Compiled):
     domain: Domain
@@ -78,19 +74,20 @@ class Cylinder(Compiled):
 
     @property
     def variance(self) -> float:
-        return self.table.flat.at_zero + float(self.table.powers[0, 0])
+        return self.table.flat.at_zero + float(self.table.powers[0, 0, 0])
 
     def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
-        if self.worth_compiling(len(x) * len(y) * (1 + len(self.table.powers))):
+        if self.worth_compiling(len(x) * len(y) * (1 + self.table.terms.max())):
             return super().between(x, y, upper)
-        flat, powers, first_cell, shift, terms, start, stop, _ = self.table
+        flat, powers, first_cell, shift, _, start, stop, _ = self.table
+        by_power = powers.swapaxes(0, 1).reshape(powers.shape[1], -1)
         matrix, columns, wraps = np.zeros((len(x), len(y))), np.ascontiguousarray(y.T), self.domain.wraps
         for rows in slices(len(x), _ENTRIES_PER_PIECE // max(len(y), 1)):
             first = rows.start if upper else 0
             squares = squared_distances(x[rows], columns[:, first:], wraps)
             on_sphere = squared_distances(x[rows, start:stop], columns[start:stop, first:], wraps[start:stop])
             shares, correction = share(on_sphere, squares), 0
-            for pieces in powers[: terms_within(terms, squares.max(initial=0))][::-1]:
+            for pieces in by_power[::-1]:
                 correction = correction * shares + look_up(pieces, first_cell, shift, 1.0, squares)
             matrix[rows, first:] = correction + look_up(*flat, squares)
         return matrix
@@ -113,13 +110,13 @@ def bind_cylinder(domain: Domain, spectrum: MaternSpectrum, lengths: Floats, var
             f"length={lengths[index]:g} is over {_LONGEST:g} diameters of {sphere!r}. "
             "Give it in the unit of the radius."
         )
-    powers, terms = _correction(sphere, spectrum.nu, length)
-    factor = variance / (1 + powers[0].at_zero)
+    constant, powers, terms = _correction(sphere, spectrum.nu, length)
+    factor = variance / (1 + constant.at_zero)
     table = CylinderTable(
         flat_table(MaternSpectrum(spectrum.nu, 3), 3)[0].stretched(length, factor),
-        factor * np.array([power.pieces for power in powers]),
-        powers[0].first_cell,
-        powers[0].shift,
+        factor * powers,
+        constant.first_cell,
+        constant.shift,
         terms,
         columns.start,
         columns.stop,
@@ -130,8 +127,8 @@ def bind_cylinder(domain: Domain, spectrum: MaternSpectrum, lengths: Floats, var
 
 
 @lru_cache(maxsize=4)
-def _correction(sphere: Domain, nu: float, length: float) -> tuple[list[RadialTable], Indices]:
-    """Return what curvature adds to the flat correlation by powers of the share, and how many matter."""
+def _correction(sphere: Domain, nu: float, length: float) -> tuple[RadialTable, Floats, Indices]:
+    """Return what curvature adds: the table of share⁰, the pieces of all powers, and how many matter."""
     times, weights = heat_times(nu, length, 2.0**_FLAT_BELOW)
     needed = weights * np.maximum(times, times ** (sphere.dimension / 2)) > _NEGLIGIBLE / 100
     octaves = _octaves(times[needed].max(initial=2.0**_FLAT_BELOW))
@@ -142,13 +139,15 @@ def _correction(sphere: Domain, nu: float, length: float) -> tuple[list[RadialTa
         samples[: len(bend)] += weight * bend
     series = (samples @ _samples_to_series()).reshape(len(octaves), -1, _SHARES)
     matters = np.abs(series).max(axis=1) > _NEGLIGIBLE * (1 + at_zero)
-    terms = np.maximum.accumulate((matters * np.arange(1, _SHARES + 1)).max(axis=1).clip(1))
+    terms = (matters * np.arange(1, _SHARES + 1)).max(axis=1).clip(1)
     series *= (np.arange(_SHARES) < terms[:, None])[:, None]
     coefficients = series.reshape(-1, _SHARES) @ _series_to_powers()
-    return [
+    tables = [
         tabulate(lambda _: coefficients[:, power], octaves, 1, at_zero * (power == 0), beyond=0.0)  # noqa: B023
-        for power in range(terms[-1])
-    ], terms
+        for power in range(terms.max())
+    ]
+    powers = np.stack([table.pieces.reshape(-1, _TERMS) for table in tables], axis=1)
+    return tables[0], powers, np.pad(terms.repeat(_PANEL_CELLS), 1, constant_values=1)
 
 
 @lru_cache(maxsize=256)

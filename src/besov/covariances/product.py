@@ -8,9 +8,10 @@ from besov.arrays import Floats
 from besov.covariances.base import Covariance
 from besov.covariances.binding import Variance, bind
 from besov.covariances.cylinder import bind_cylinder, is_round
+from besov.covariances.cylinder_series import bind_cylinder_series
 from besov.covariances.mixture import bind_mixture
 from besov.covariances.warped import Warped
-from besov.domains import Domain, Euclidean, Product
+from besov.domains import Domain, Euclidean, Product, Sphere
 from besov.domains.directions import directions, factors, joined
 from besov.errors import InputError
 from besov.spectra import MaternSpectrum, Spectrum
@@ -40,6 +41,8 @@ def bind_anisotropic(domain: Domain, spectrum: Spectrum, length: Length, varianc
         return bind_cylinder(domain, spectrum, lengths, float(variance))
     if isinstance(spectrum, MaternSpectrum):
         return bind_mixture(domain, spectrum, lengths, variance)
+    if len(curved) == 1 and isinstance(curved[0], Sphere):
+        return bind_cylinder_series(domain, spectrum, lengths, float(variance))
     raise InputError(
         f"On {domain!r}, only Matern can be computed accurately over both factors at once. "
         "Give each factor a kernel of its own, with besov.Separable(first, second)."

@@ -12,19 +12,19 @@ from besov.jit import inlined, internal
 
 arc = inlined(powered.arc)
 share = inlined(cylinder.share)
-terms_within = inlined(cylinder.terms_within)
 
 
 def fill_cylinder(
     formula: CylinderTable, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int
 ) -> None:
     (flat, flat_cell, flat_shift, flat_scale), powers, first_cell, shift, terms, start, stop, wraps = formula
+    cell_width = 1.0 / (1 << shift)
     squares, shares = np.empty(y_by_axis.shape[1]), np.empty(y_by_axis.shape[1])
     for i in range(len(x)):
         first = diagonal + i if diagonal >= 0 else 0
         row = matrix[i, first:]
         for j in range(len(row)):
-            row[j] = squares[j] = shares[j] = 0.0
+            squares[j] = shares[j] = 0.0
         for axis in range(x.shape[1]):
             here, line, is_round = x[i, axis], y_by_axis[axis, first:], 1.0 * (start <= axis < stop)
             period = 2.0 if wraps and is_round else np.inf
@@ -33,15 +33,20 @@ def fill_cylinder(
                 square = min(offset, period - offset) ** 2
                 squares[j] += square
                 shares[j] += is_round * square
-        farthest = 0.0
         for j in range(len(row)):
-            shares[j], farthest = share(shares[j], squares[j]), max(farthest, squares[j])
-        for power in range(terms_within(terms, farthest) - 1, -1, -1):
-            pieces = powers[power]
-            for j in range(len(row)):
-                row[j] = row[j] * shares[j] + look_up(pieces, first_cell, shift, 1.0, squares[j])
+            shares[j] = share(shares[j], squares[j])
         for j in range(len(row)):
-            row[j] += look_up(flat, flat_cell, flat_shift, flat_scale, squares[j])
+            row[j] = look_up(flat, flat_cell, flat_shift, flat_scale, squares[j])
+        # As in `look_up`, but the cell is found once for all the powers, whose pieces lie side by side.
+        for j in range(len(row)):
+            bits = np.float64(squares[j]).view(np.int64)
+            cell = np.uint64(min(max((bits >> shift) - first_cell, 0), len(powers) - 1))
+            t, correction = (bits & ((1 << shift) - 1)) * cell_width, 0.0
+            for power in range(terms[cell] - 1, -1, -1):
+                c = powers[cell, np.uint64(power)]
+                correction *= shares[j]
+                correction += ((((c[5] * t + c[4]) * t + c[3]) * t + c[2]) * t + c[1]) * t + c[0]
+            row[j] += correction
 
 
 def fill_arcs(formula: ArcTable, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int) -> None:
