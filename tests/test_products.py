@@ -54,7 +54,9 @@ def test_any_spectrum_on_sphere_by_line_agrees_with_matern():
     points, length = stations(40, np.random.default_rng(0)) * [1, 1, 1e-5], (60, 3)
     points[:20, :2] /= 50
     own = bv.Spectral(lambda u: (1 + u**2) ** -2, length=length, variance=2).on(SPACE_TIME)
-    assert_allclose(own(points), bv.Matern(nu=0.5, length=length, variance=2).on(SPACE_TIME)(points), atol=1e-8)
+    assert_allclose(
+        own(points), bv.Matern(nu=0.5, length=length, variance=2).on(SPACE_TIME)(points), atol=1e-8
+    )
 
 
 def test_heat_kernel_is_separable_in_either_order():

@@ -54,7 +54,9 @@ class CylinderSeries(Covariance):
         for rows in slices(len(x), _ENTRIES_PER_PIECE // max(len(y), 1)):
             first = rows.start if upper else 0
             here, there = x[rows, self.on_sphere], y[first:, self.on_sphere].T
-            apart, together = (np.sqrt(squared_distances(here, side * there, unwrapped[:3])) for side in (1, -1))
+            apart, together = (
+                np.sqrt(squared_distances(here, side * there, unwrapped[:3])) for side in (1, -1)
+            )
             squares = squared_distances(flat_x[rows], flat_y[first:].T, unwrapped[3:])
             matrix[rows, first:] = self._at(2 * np.arctan2(apart, together), squares)
         return matrix
@@ -78,7 +80,9 @@ class CylinderSeries(Covariance):
 
 def bind_cylinder_series(domain: Domain, spectrum: Spectrum, lengths: Floats, variance: float) -> Covariance:
     """Return the covariance on a product of one `Sphere` and Euclidean factors."""
-    index, sphere, columns = next((i, on, columns) for i, (on, columns) in enumerate(directions(domain)) if isinstance(on, Sphere))
+    index, sphere, columns = next(
+        (i, on, columns) for i, (on, columns) in enumerate(directions(domain)) if isinstance(on, Sphere)
+    )
     length = float(lengths[index]) / sphere.radius
     if not _SHORTEST <= length <= _LONGEST:
         raise InputError(
@@ -117,10 +121,14 @@ def _series(spectrum: Spectrum, length: float, flat: int) -> Series:
     by_degree, xi = np.zeros((_DEGREES, len(distances))), frequencies[frequencies < 2 * _DEGREES]
     for degree in range(_DEGREES):
         eigenvalues = degree * (degree + 1) + xi**2
-        low, total = masses(eigenvalues, xi, flat, (2 * degree + 1) * _step(_STEP_CENTRE / np.sqrt(eigenvalues + 0.25)))
+        low, total = masses(
+            eigenvalues, xi, flat, (2 * degree + 1) * _step(_STEP_CENTRE / np.sqrt(eigenvalues + 0.25))
+        )
         variance += total
         if total > 1e-16 * variance:
-            by_degree[degree] = hankel.transform(np.pad(low, (0, len(frequencies) - len(xi))), flat)(distances)
+            by_degree[degree] = hankel.transform(np.pad(low, (0, len(frequencies) - len(xi))), flat)(
+                distances
+            )
 
     def table(kept: Floats, dimension: int) -> RadialTable:
         profile = hankel.transform(kept / variance, dimension)
