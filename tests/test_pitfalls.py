@@ -84,20 +84,24 @@ def test_the_mean_does_no_variance_work(fit, monkeypatch):
 
 @pytest.mark.parametrize(("factor", "offset"), [(1e6, 0), (1e-6, 0), (1, 5e6)])
 def test_units_and_origin_of_the_plane_do_not_matter(solver, factor, offset):
-    plain = bv.fit(PLANE, SITES, VALUES, trend="linear", solver=solver)
-    moved = bv.fit(PLANE, factor * SITES + offset, VALUES, trend="linear", solver=solver)
+    plain = bv.fit(PLANE, SITES, VALUES, trend="linear", solver=solver, tolerance=1e-5)
+    moved = bv.fit(PLANE, factor * SITES + offset, VALUES, trend="linear", solver=solver, tolerance=1e-5)
     assert_allclose(answer(moved, factor * TARGETS + offset), answer(plain), atol=1e-4)
 
 
 def test_the_radius_does_not_matter(solver):
-    unit, metres = (bv.fit(bv.Sphere(radius), SITES, VALUES, solver=solver) for radius in (1, 6.371e6))
+    unit, metres = (
+        bv.fit(bv.Sphere(radius), SITES, VALUES, solver=solver, tolerance=1e-5) for radius in (1, 6.371e6)
+    )
     assert_allclose(answer(metres), answer(unit), atol=1e-4)
     assert metres.kernel.length == pytest.approx(6.371e6 * unit.kernel.length, rel=1e-3)
 
 
 @pytest.mark.parametrize(("factor", "offset"), [(1e12, 0), (1e-12, 0), (1, 1e6)])
 def test_units_and_origin_of_the_values_do_not_matter(fit, factor, offset):
-    plain, moved = (fit(values=v, kernel=None, noise_std=None) for v in (VALUES, factor * VALUES + offset))
+    plain, moved = (
+        fit(values=v, kernel=None, noise_std=None, tolerance=1e-5) for v in (VALUES, factor * VALUES + offset)
+    )
     assert_allclose((answer(moved) - [[offset], [0]]) / factor, answer(plain), atol=1e-4)
 
 

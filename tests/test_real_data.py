@@ -21,6 +21,13 @@ def every_tenth(table):
     return table[~tenth], table[tenth]
 
 
+def test_argo_ocean_temperature(shared_data):
+    table = pd.read_csv(shared_data("argo2016.csv.gz"))
+    rmse, covered = held_out(EARTH, *every_tenth(table), ["lon", "lat"], "temp100")
+    assert rmse <= 1.17
+    assert 0.93 <= covered <= 0.97
+
+
 def test_clustered_weather_stations(shared_data):
     table = pd.read_csv(shared_data("gsod_daily_temp_july2011.csv.gz"), dtype={"station": str})
     train, test = every_tenth(table[table.date == "2011-07-05"].dropna(subset="temp_c"))
