@@ -6,7 +6,20 @@ from typing import TYPE_CHECKING, Any
 from besov.errors import FitWarning, InputError, SolveError
 
 if TYPE_CHECKING:
-    from besov.domains import Euclidean, Sphere
+    from besov.domains import (
+        Box,
+        Euclidean,
+        Graph,
+        Hypersphere,
+        Jacobi,
+        Mesh,
+        Operator,
+        PointCloud,
+        Product,
+        Rotations,
+        Sphere,
+        Torus,
+    )
     from besov.fields import Field, Report, fit, load
     from besov.kernels import Besov, Matern
 

@@ -14,7 +14,6 @@ from besov.jit import compiled, inlined, internal
 from besov.solvers.tree import Tree, children, gap_to_node
 from besov.threads import spread
 
-LEAVES_PER_CELL = 64
 # A node's cell reaches this many of its radii beyond its sites.
 _MARGIN = 0.1
 
@@ -27,10 +26,10 @@ class Cells(NamedTuple):
     targets: Indices
 
 
-def group_into_cells(tree: Tree, leaves: NDArray[np.int32], x: Floats) -> Cells:
-    """Group the positions `x`. `leaves` counts the summaries below each node that are worth telling apart."""
+def group_into_cells(tree: Tree, leaves: NDArray[np.int32], most: int, x: Floats) -> Cells:
+    """Group the positions `x`. Among the sites, a cell is the largest node with at most `most` `leaves`."""
     keys, sides = np.empty(len(x), np.int64), np.empty(len(x))
-    spread(lambda rows: _locate(tree, leaves, x[rows], keys[rows], sides[rows]), slices(len(x), 2**15))
+    spread(lambda rows: _locate(tree, leaves, most, x[rows], keys[rows], sides[rows]), slices(len(x), 2**15))
     targets = np.argsort(keys)
     offsets = np.flatnonzero(np.concatenate([[True], np.diff(keys[targets]) != 0, [True]]))
     first = targets[offsets[:-1]]
@@ -54,20 +53,22 @@ def _holds(centres: Floats, half_sides: Floats, radius: Floats, node: int, x: Fl
 
 
 @compiled
-def _locate(tree: Tree, leaves: NDArray[np.int32], x: Floats, keys: Indices, sides: Floats) -> None:
+def _locate(
+    tree: Tree, leaves: NDArray[np.int32], most: int, x: Floats, keys: Indices, sides: Floats
+) -> None:
     """Give each target the node of its cell, or else the side of its box and a negative hash of that box."""
     _, _, _, _, size, split_axis, centres, half_sides, radius, depth = tree
     stack = np.empty(depth + 2, np.int64)
     unit = radius[0] if radius[0] else 1.0
     for target in range(len(x)):
         node = 0
-        while leaves[node] > LEAVES_PER_CELL:
+        while leaves[node] > most:
             leftward = x[target, split_axis[node]] < centres[node, split_axis[node]]
             node = children(size, node)[0 if leftward else 1]
         keys[target] = node
         if _holds(centres, half_sides, radius, node, x, target):
             continue
-        nearest, distance = _nearest_cell(tree, leaves, x[target], stack)
+        nearest, distance = _nearest_cell(tree, leaves, most, x[target], stack)
         keys[target] = nearest
         if _holds(centres, half_sides, radius, nearest, x, target):
             continue
@@ -81,7 +82,9 @@ def _locate(tree: Tree, leaves: NDArray[np.int32], x: Floats, keys: Indices, sid
 
 
 @internal
-def _nearest_cell(tree: Tree, leaves: NDArray[np.int32], point: Floats, stack: Indices) -> tuple[int, float]:
+def _nearest_cell(
+    tree: Tree, leaves: NDArray[np.int32], most: int, point: Floats, stack: Indices
+) -> tuple[int, float]:
     """Return the cell's node that is nearest to the point, give or take a third, and the distance to it."""
     _, _, wraps, _, size, split_axis, centres, half_sides, _, _ = tree
     no_sides = np.zeros(len(point))
@@ -93,7 +96,7 @@ def _nearest_cell(tree: Tree, leaves: NDArray[np.int32], point: Floats, stack: I
         gap = gap_to_node(centres, half_sides, node, point, no_sides, wraps)
         if 1.3 * gap >= distance:
             continue
-        if leaves[node] <= LEAVES_PER_CELL:
+        if leaves[node] <= most:
             nearest, distance = node, gap
             continue
         left, right = children(size, node)

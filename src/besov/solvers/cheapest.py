@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 
+from besov.covariances.fast import has_transform
 from besov.errors import SolveError
 from besov.progress import announce
 from besov.solvers import costs, data_space
@@ -10,7 +11,6 @@ from besov.solvers.base import Posterior, Problem
 from besov.solvers.dense import DensePosterior
 from besov.solvers.iterative import IterativePosterior, try_spectral
 from besov.solvers.neighbors import NeighborsPosterior
-from besov.solvers.product import has_fast_product
 from besov.solvers.sorted_problem import SortedProblem
 from besov.solvers.trials import LEVELS, Trials
 from besov.threads import serial_blas
@@ -25,7 +25,7 @@ _LARGEST_DENSE_FALLBACK = {"default": 6000, "tolerance": 20_000}
 def solve_cheapest(problem: Problem) -> Posterior:
     announce("Choosing a solver")
     trials = Trials(SortedProblem(problem))
-    if has_fast_product(problem.covariance):
+    if has_transform(problem.covariance):
         with serial_blas(), suppress(SolveError):
             if posterior := _iterative_if_cheaper(trials):
                 return posterior

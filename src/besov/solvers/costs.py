@@ -9,22 +9,20 @@ import numpy as np
 
 from besov.errors import SolveError
 from besov.solvers import data_space, preconditioner, spectral_space
-from besov.solvers.cells import LEAVES_PER_CELL
 from besov.solvers.trials import LEVELS, Trials
 
-_TYPICAL_CELL = 0.7 * LEAVES_PER_CELL
 _GAP_CELLS = 100
 
 
 def of_neighbors(trials: Trials, level: int) -> float:
-    detail, sites = LEVELS[level], len(trials.problem.noise)
-    leaves = int(trials.problem.kriging(detail).leaves[0])
+    kriging, sites = trials.problem.kriging(LEVELS[level]), len(trials.problem.noise)
+    detail, leaves, per_cell = kriging.detail, int(kriging.leaves[0]), 0.7 * kriging.detail.per_cell
 
     def cell(count: float) -> float:
         count = min(count, leaves)
         return count**3 / 100 + 2 * count**2
 
-    among_sites = leaves / _TYPICAL_CELL * cell(detail.outsiders + _TYPICAL_CELL)
+    among_sites = leaves / per_cell * cell(detail.outsiders + per_cell)
     return among_sites + _GAP_CELLS * cell(detail.around_gaps) + 2 * sites * detail.outsiders
 
 

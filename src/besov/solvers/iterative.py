@@ -5,13 +5,13 @@ from typing import Self
 import numpy as np
 
 from besov.arrays import Floats
+from besov.covariances.fast import has_transform
 from besov.errors import InputError
 from besov.solvers import costs, data_space, spectral_space
 from besov.solvers.base import Problem, State, Trend
 from besov.solvers.convergence import Solution, Solved
 from besov.solvers.error_bars import LargePosterior
 from besov.solvers.exactness import require_small_misfit
-from besov.solvers.product import has_fast_product
 from besov.solvers.sorted_problem import SortedProblem
 from besov.solvers.trials import Trials
 from besov.threads import serial_blas
@@ -26,7 +26,7 @@ class IterativePosterior(LargePosterior):
 
     @classmethod
     def solve(cls, problem: Problem) -> Self:
-        if not has_fast_product(problem.covariance):
+        if not has_transform(problem.covariance):
             raise InputError(
                 'solver="iterative" needs a function of distance on a sphere, or on a torus or flat space '
                 'of up to three dimensions. Use solver="auto".'
@@ -74,7 +74,7 @@ class IterativePosterior(LargePosterior):
 
 
 def try_spectral(trials: Trials, rival: float) -> Solved | None:
-    """Iterate in spectral space if that looks cheaper than `rival` nanoseconds, and for no longer than that."""
+    """Iterate in spectral space if that looks cheaper than `rival` nanoseconds, and for no longer."""
     plan = spectral_space.plan(trials)
     if plan is None:
         return None

@@ -51,7 +51,7 @@ class LocalKriging:
         return self.covariance.formula, self.tree, self.summaries, self.leaves, self.detail
 
     def cells(self, x: Floats) -> Cells:
-        return group_into_cells(self.tree, self.leaves, x)
+        return group_into_cells(self.tree, self.leaves, self.detail.per_cell, x)
 
     def __call__(self, x: Floats, variance: bool = False, step: str | None = None) -> Kriged:
         cells = self.cells(x)

@@ -14,7 +14,7 @@ from besov.covariances.compiled import Formula
 from besov.covariances.loops import noisy_gram, take
 from besov.jit import compiled, inlined, internal
 from besov.linalg.small import factorise
-from besov.solvers.cells import LEAVES_PER_CELL, Cells
+from besov.solvers.cells import Cells
 from besov.solvers.summaries import Summaries
 from besov.solvers.tree import Tree, children, gap_to_node
 
@@ -28,6 +28,7 @@ class Detail(NamedTuple):
     outsiders: int  # the nodes outside a cell that lies among the sites
     around_gaps: int  # the nodes for a cell in a gap, whose whole rim matters
     merge_below: float  # the share of bend in a summary's error below which it is never split
+    per_cell: int = 64  # the most leaves in a cell
 
 
 @compiled
@@ -49,7 +50,7 @@ def neighborhood(
 ) -> tuple[Indices, Floats, bool]:  # fmt: skip
     """Return a cell's nodes, the factor of their covariance, and whether that was positive definite."""
     own = cells.node[cell]
-    count = detail.outsiders + min(leaves[own], LEAVES_PER_CELL) if own >= 0 else detail.around_gaps
+    count = detail.outsiders + leaves[own] if own >= 0 else detail.around_gaps
     nodes = _cut(tree, leaves, own, cells.centre[cell], cells.half_sides[cell], count)
     factor = noisy_gram(formula, take(summaries.centroid, nodes), summaries.error, nodes)
     return nodes, factor, factorise(factor)

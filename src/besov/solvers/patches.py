@@ -118,7 +118,7 @@ class Planner:
                 )
                 near, crowding = _Near(left.cost + right.cost, left.handed_on + right.handed_on), a + b
             if depth < _DEEPEST and count >= _SMALLEST_PATCH and extent + reach < widest:
-                # Modes grow and pairs shrink as the same power of the wavenumber, so the best splits them evenly.
+                # Modes grow and pairs shrink as one power of the wavenumber, so at best they cost the same.
                 modes = per_mode * ((1.5 * extent + 2 * reach) * phase / math.pi) ** dimension
                 cost = _PATCH + (per_point + _TARGET) * count + 2 * math.sqrt(modes * _PAIR * 1.5 * crowding)
                 near = min(near, _Near(1.5 * cost + 2**dimension * modes / reach**dimension, (node,)))

@@ -13,7 +13,7 @@ from besov.covariances.compiled import Formula
 from besov.covariances.loops import cross, take
 from besov.jit import compiled
 from besov.linalg.small import back_substitute, whiten
-from besov.solvers.cells import LEAVES_PER_CELL, Cells
+from besov.solvers.cells import Cells
 from besov.solvers.factor import NeighborFactor, summed
 from besov.solvers.neighborhoods import Detail, neighborhood
 from besov.solvers.sorted_problem import SortedProblem
@@ -38,7 +38,7 @@ class Preconditioner:
         leaf_tree = build_tree(problem.summaries.centroid[leaves], tree.wraps)
         self._leaves = leaves[leaf_tree.order]
         self._factor = NeighborFactor.of(covariance, leaf_tree, problem.summaries.error[self._leaves])
-        nodes = _largest_nodes(tree.size, self._counts, LEAVES_PER_CELL)
+        nodes = _largest_nodes(tree.size, self._counts, DETAIL.per_cell)
         nodes = nodes[tree.size[nodes] > self._counts[nodes]]
         self._cells = Cells(nodes, tree.centre[nodes], tree.half_sides[nodes], nodes[:0], nodes[:0])
 
@@ -86,7 +86,7 @@ def _within_leaves(
     formula: Formula, tree: Tree, summaries: Summaries, leaves: NDArray[np.int32], detail: Detail, cells: Cells,
     first_cell: int, stop_cell: int, noise: Floats, vector: Floats, averages: Floats, on_sites: Floats,
 ) -> Floats:  # fmt: skip
-    """Weigh each site's departure from the local fit by its noise, and return the transposed fit of that."""
+    """Weigh each site's departure from the local fit by its noise, and pass that back to the nodes."""
     on_nodes = np.zeros(len(averages))
     for cell in range(first_cell, stop_cell):
         nodes, factor, _ = neighborhood(formula, tree, summaries, leaves, detail, cells, cell)

@@ -20,17 +20,9 @@ from besov.solvers.tree import Tree, build_tree
 _FIRST_MARGIN, _SHELL_GROWTH = 0.15, 4.0
 
 
-def has_fast_product(covariance: Covariance) -> bool:
-    domain = covariance.domain
-    flat = len(domain.wraps) == domain.dimension <= 3 and (domain.wraps.all() or not domain.wraps.any())
-    return covariance.radial is not None and (
-        flat or (domain.dimension == 2 and whole_transform(covariance, 1e-6) is not None)
-    )
-
-
 @dataclass(frozen=True, eq=False)
 class FastProduct:
-    """Each entry of the matrix is right to about `error` times the variance. Weights are in the tree's order."""
+    """Each entry is right to about `error` times the variance. Weights are in the tree's order."""
 
     covariance: Covariance
     tree: Tree
@@ -42,7 +34,7 @@ class FastProduct:
         return self.shell(0)
 
     def shell(self, index: int) -> Patch:
-        """Return the patch for all the sites: the only one on a bounded domain, else one of growing margin."""
+        """Return a patch for all the sites. Unbounded space has a series of them, of growing margin."""
         if index not in self._shells:
             tree, clear = self.tree, 0.0
             transform = whole_transform(self.covariance, self.error)
@@ -106,7 +98,7 @@ class Expansion:
     def __call__(self, x: Floats, lines: list[Floats] | None = None) -> Floats:
         """Return the values at `x`, which may be the grid of `lines`."""
         values, shells = np.zeros(len(x)), self.product.shells_of(x)
-        for shell in np.flatnonzero(np.bincount(shells + 1)[1:]):
+        for shell in np.flatnonzero(np.bincount(shells + 1)[1:]).tolist():
             rows, root = np.flatnonzero(shells == shell), self.product.shell(shell)
             far = root.modes.on_grid(self._of(root), lines) if lines and not shell else None
             if far is not None:

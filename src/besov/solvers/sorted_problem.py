@@ -18,10 +18,14 @@ from besov.solvers.tree import Tree
 
 # The least noise variance, as a fraction of the kernel's, at which every neighbourhood can be factorised.
 _LEAST_NOISE = 1e-12
+# By dimension. In more dimensions a large cell is mostly surface, and its neighbours are spread too thin.
+_PER_CELL = {1: 64, 2: 64, 3: 20, 4: 3}
 _SAMPLED_SITES = 64
-_OVERVIEW = Detail(outsiders=0, around_gaps=700, merge_below=0.0)
+_OVERVIEW = Detail(outsiders=0, around_gaps=1400, merge_below=0.0)
 # The overview is trusted for those terms of the trend of which it keeps this share of the information.
 _SEEN_FROM_AFAR = 0.2
+# It is not trusted at all if the field varies this much within its summaries.
+_BLURRED = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +83,7 @@ class SortedProblem:
 
     def kriging(self, detail: Detail) -> LocalKriging:
         """Return the predictor of `columns` at this detail."""
+        detail = detail._replace(per_cell=_PER_CELL.get(self.covariance.domain.dimension, 1))
         return LocalKriging(self.covariance, self.tree, self.summaries, detail, self.averages)
 
     @cached_property
@@ -92,6 +97,8 @@ class SortedProblem:
             return Trend(np.empty(0), np.empty((0, 0)))
         close = self._trend_from_neighbors()
         nodes, factor = self.kriging(_OVERVIEW).overview()
+        if np.median(self.summaries.bend[nodes]) > _BLURRED * self.covariance.variance:
+            return close
         white = solve_triangular(factor, self.averages[nodes], trans="T", check_finite=False)
         design, residuals = white[:, :-1] @ close.root, white[:, -1] - white[:, :-1] @ close.coefficients
         shares, directions = np.linalg.eigh(design.T @ design)

@@ -1,7 +1,7 @@
 """Conjugate gradients on the field's spectral coefficients, for data so dense and noisy that few modes show.
 
 With K ≈ Φ Λ Φᵀ and the field written as Φ √Λ u, the equations are (I + √Λ Φᵀ W Φ √Λ) u = √Λ Φᵀ W y, where W
-is the noise's precision with the trend projected out. Over evenly spread sites that matrix is nearly diagonal.
+is the noise's precision with the trend projected out. Over evenly spread sites the matrix is nearly diagonal.
 """
 
 from dataclasses import dataclass
@@ -68,7 +68,7 @@ def plan(trials: Trials) -> Plan | None:
         cut = transform.split(wavenumber, np.inf)
         tail = 2 * cut.error * variance
         # Data recover the share of the tail that stands above their noise, averaged over a wavelength.
-        recovered = min(tail * np.quantile(problem.precision_within(1.5 / wavenumber), 0.9), 1)
+        recovered = tail * float(np.quantile(problem.precision_within(1.5 / wavenumber), 0.9))
         if tail * recovered < (_CUT * allowed) ** 2 and recovered < 1:
             return Plan(transform, wavenumber, modes, cut)
         wavenumber *= _WAVENUMBER_STEP

@@ -26,8 +26,10 @@ DEFAULT_ERROR = 0.1
 # Half of what is promised of the std, at 95% of targets.
 _STD_ERROR = 0.025
 # The next level has an error of its own, and a few trial targets can miss the worst places.
-_SAFETY = 1.6
-_CELLS, _TARGETS_PER_CELL = 12, 12
+_SAFETY = 1.8
+# An absolute error is mostly that in the widest gaps, which they are likelier still to miss.
+_SAFETY_OF_TOLERANCE = 5.0
+_CELLS, _TARGETS_PER_CELL = 16, 8
 
 
 class Trial(NamedTuple):
@@ -94,7 +96,8 @@ class Trials:
     def level_for_mean(self, highest: int = len(LEVELS)) -> tuple[int, float]:
         """Return the first level that is accurate enough or else the highest, and the excess there."""
         highest = min(highest, len(LEVELS) - 2 if self.problem.problem.tolerance else _HIGHEST_BY_DEFAULT)
-        return self._climb(lambda coarse, fine: _SAFETY * self.excess(coarse.mean - fine.mean), highest)
+        safety = _SAFETY_OF_TOLERANCE if self.problem.problem.tolerance else _SAFETY
+        return self._climb(lambda coarse, fine: safety * self.excess(coarse.mean - fine.mean), highest)
 
     def level_for_std(self) -> int:
         def excess(coarse: Trial, fine: Trial) -> float:

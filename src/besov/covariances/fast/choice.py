@@ -10,7 +10,13 @@ from besov.covariances.breakup import support
 from besov.covariances.fast.base import Transform
 from besov.covariances.fast.harmonics import HarmonicTransform
 from besov.covariances.fast.waves import PaddedTransform, PeriodicTransform
-from besov.domains import Sphere
+from besov.domains import Euclidean, Sphere, Torus
+
+
+def has_transform(covariance: Covariance) -> bool:
+    domain = covariance.domain
+    flat = isinstance(domain, Euclidean | Torus) and domain.dimension <= 3
+    return covariance.radial is not None and (flat or isinstance(domain, Sphere))
 
 
 def whole_transform(covariance: Covariance, error: float) -> Transform | None:
@@ -18,7 +24,11 @@ def whole_transform(covariance: Covariance, error: float) -> Transform | None:
     domain = covariance.domain
     if isinstance(domain, Sphere):
         return HarmonicTransform(covariance, error, domain.radius)
-    return PeriodicTransform(covariance, error, np.zeros(domain.dimension)) if domain.wraps.all() else None
+    return (
+        PeriodicTransform(covariance, error, np.zeros(domain.dimension))
+        if isinstance(domain, Torus)
+        else None
+    )
 
 
 def local_transform(
