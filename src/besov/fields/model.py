@@ -22,6 +22,7 @@ class Labels:
     coordinates: tuple[str, ...] = ()
     covariates: tuple[str, ...] = ()
     error: str | None = None
+    dates: bool = False  # whether the last coordinate was read from dates, as days since 1970
 
 
 @dataclass(frozen=True, eq=False)
