@@ -43,6 +43,19 @@ def fit(
         Literal["earth", "plane"] | None,
         option(INPUT, "earth|plane", "Where the sites lie. By default the columns' names tell."),
     ] = None,
+    mesh: Annotated[
+        Path | None, option(INPUT, "FILE", "The surface that the sites lie on: OBJ, PLY, VTK, STL and more.")
+    ] = None,
+    graph: Annotated[
+        Path | None,
+        option(INPUT, "EDGES", "The network that the sites are nodes of: source, target, weight."),
+    ] = None,
+    nodes: Annotated[
+        Path | None, option(INPUT, "FILE", "With --graph: each node's coordinates, for the picture.")
+    ] = None,
+    time: Annotated[
+        str | None, option(INPUT, "COL", "The column of dates or times: fit in space and time.")
+    ] = None,
     where: Annotated[
         list[str] | None, option(INPUT, "COL=VALUE", "Use only the rows with this value. Repeatable.")
     ] = None,
@@ -56,6 +69,7 @@ def fit(
     decimal: options.Decimal = None,
     grid: options.Grid = None,
     bounds: options.Bounds = None,
+    when: options.When = None,
     at: options.At = None,
     output: options.Output = None,
     plot: options.Plot = None,
@@ -82,7 +96,7 @@ def fit(
         option(MODEL, "KIND", "auto (the default), none, constant or linear."),
     ] = "auto",
     solver: Annotated[
-        str, option(MODEL, "NAME", "auto (the default), or one such as dense or neighbors.")
+        str, option(MODEL, "NAME", "auto (the default), or one such as dense, neighbors or sparse.")
     ] = "auto",
     tolerance: Annotated[
         float | None,
@@ -90,21 +104,23 @@ def fit(
     ] = None,
 ) -> None:
     """Fit a field to a table of measurements, and map it or predict at other sites."""
-    request = Request(grid, options.split_bounds(bounds), at, output, plot, save)
-    request.check(file)
+    request = Request(grid, options.split_bounds(bounds), at, output, plot, save, when)
+    options.check_geometry(domain=domain, mesh=mesh, graph=graph, nodes=nodes, time=time)
+    request.check(file, mesh, graph, nodes)
     coordinates = options.split_names(coords, "--coords")
     covariate_names = options.split_names(covariates, "--covariates")
     conditions = [options.split_condition(text) for text in where or ()]
     with reporting(quiet):
         from besov.cli import jobs
         from besov.fields import Labels
-        from besov.io import Notation, read_measurements
+        from besov.io import Notation, read_graph, read_measurements, read_mesh
 
         chosen = jobs.choose_kernel(kernel, nu=nu, sigma=sigma, length=length, variance=variance)
         model = jobs.Model(chosen, noise, None if trend == "none" else trend, solver, tolerance)
         notation = Notation(tuple(missing or ()), options.DECIMAL_MARKS[decimal])
         wanted = Labels(value=value, coordinates=coordinates, covariates=covariate_names, error=error)
-        data = read_measurements(file, wanted, notation, domain=domain, where=conditions)
+        space = read_mesh(mesh) if mesh else read_graph(graph, nodes, notation) if graph else domain
+        data = read_measurements(file, wanted, notation, domain=space, time=time, where=conditions)
         summary = jobs.fit_file(file, data, notation, model, request)
     if not quiet:
         say(summary)
@@ -118,13 +134,14 @@ def predict(
     decimal: options.Decimal = None,
     grid: options.Grid = None,
     bounds: options.Bounds = None,
+    when: options.When = None,
     at: options.At = None,
     output: options.Output = None,
     plot: options.Plot = None,
     quiet: options.Quiet = False,
 ) -> None:
     """Map a saved field or predict at other sites, without fitting again."""
-    request = Request(grid, options.split_bounds(bounds), at, output, plot)
+    request = Request(grid, options.split_bounds(bounds), at, output, plot, when=when)
     request.check(model)
     coordinates = options.split_names(coords, "--coords")
     with reporting(quiet):

@@ -12,6 +12,7 @@ from besov.progress import listening
 # The library's messages name its Python arguments.
 _OPTIONS = {
     r"the plane, Euclidean\(2\)": "--domain plane",
+    r"the spacing and bounds": "--grid and --bounds",
     r"\bnoise_std=": "--noise ",
     r"\bnoise_std\b": "--noise",
     r"\b(solver|trend)=['\"](\w+)['\"]": r"--\1 \2",

@@ -12,7 +12,7 @@ from besov.cli.request import Request
 from besov.domains import Domain
 from besov.errors import InputError
 from besov.fields import Field, Labels, fit, load
-from besov.fields.grids import grid_lines
+from besov.fields.grids import grid_lines, space_of
 from besov.kernels import Besov, Kernel, Matern
 from besov.progress import announce
 
@@ -84,7 +84,7 @@ def _prepare(
 ) -> io.Targets | None:
     """Refuse outputs that this field could not give, and read the targets."""
     if request.output is not None:
-        io.output_format(request.output)
+        io.output_format(request.output, domain if request.at is None else None)
     if request.plot is not None:
         from besov.plot import check_drawable
 
@@ -94,16 +94,29 @@ def _prepare(
             raise InputError(
                 "A grid or a --plot has no values for the covariates. Predict --at a file that has them."
             )
+        times = _times(request, domain, sites, labels)
         try:
-            grid_lines(domain, sites, request.spacing, request.bounds)
+            grid_lines(domain, sites, request.spacing, request.bounds, times)
         except InputError as error:
             if not error.rows:
                 raise
-            order = ", then ".join(f"the low and the high {axis}" for axis in domain.axes)
+            order = ", then ".join(
+                f"the low and the high {axis}" for axis in (space_of(domain) or domain).axes
+            )
             raise InputError(f"--bounds is outside the domain. Give {order}.") from None
     if request.at is None:
         return None
     return io.read_targets(request.at, domain, labels, notation, coordinates)
+
+
+def _times(request: Request, domain: Domain, sites: Floats, labels: Labels) -> Floats | None:
+    """Return the times to map. A picture alone needs only the one that it shows."""
+    if space_of(domain) is None:
+        if request.when is not None:
+            raise InputError("--when is for a field in space and time. Fit it with --time COLUMN.")
+        return None
+    times = io.choose_times(request.when, sites[:, -1], labels.dates)
+    return times if request.output is not None and request.at is None else times[[len(times) // 2]]
 
 
 def _deliver(request: Request, field: Field, targets: io.Targets | None) -> str:
@@ -113,9 +126,10 @@ def _deliver(request: Request, field: Field, targets: io.Targets | None) -> str:
         io.write_points(request.output, targets.table, targets.numbers, _predictions(field, targets))
     if request.needs_grid:
         announce("Predicting")
-        grid = field.grid(request.spacing, bounds=request.bounds)
+        times = _times(request, field.domain, field.points, field.labels)
+        grid = field.grid(request.spacing, bounds=request.bounds, times=times)
         if request.output is not None and targets is None:
-            io.write_grid(request.output, grid)
+            io.write_grid(request.output, io.with_dates(grid) if field.labels.dates else grid, field.domain)
         if request.plot is not None:
             from besov.plot import save_picture
 
@@ -142,7 +156,8 @@ def _summary(field: Field, request: Request) -> str:
         lines.insert(
             0,
             f"{'field':<12} {labels.value} over {', '.join(labels.coordinates or field.domain.axes)}"
-            + ", with distances in km" * (field.domain == io.EARTH),
+            + ", with distances in km" * ((space_of(field.domain) or field.domain) == io.EARTH)
+            + ", time in days" * labels.dates,
         )
     if request.written:
         lines.append(f"{'wrote':<12} {', '.join(map(str, request.written.values()))}")

@@ -1,5 +1,6 @@
 """The options that several verbs share, and the parsing of those that hold lists."""
 
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -30,16 +31,35 @@ Grid = Annotated[
 Bounds = Annotated[
     str | None, option(OUTPUT, "W,E,S,N", "The grid's extent. By default it covers the sites.")
 ]
+When = Annotated[
+    str | None, option(OUTPUT, "T1,T2", "With --time: the dates or times to map. By default those measured.")
+]
 At = Annotated[
     Path | None, option(OUTPUT, "FILE", "Predict at the rows of this CSV file instead of on a grid.")
 ]
 Output = Annotated[
-    Path | None, option(OUTPUT, "OUT", "Write the predictions: .nc, .csv or .csv.gz.", "--output", "-o")
+    Path | None,
+    option(
+        OUTPUT,
+        "OUT",
+        "Write the predictions: .nc, .csv, .csv.gz or, on a mesh, .vtu, .vtk or .ply.",
+        "--output",
+        "-o",
+    ),
 ]
 Plot = Annotated[Path | None, option(OUTPUT, "PNG", "Draw the mean and the standard deviation.")]
 Quiet = Annotated[bool, option(OUTPUT, None, "Print only warnings and errors.", "--quiet", "-q")]
 
 DECIMAL_MARKS = {"point": ".", "comma": ",", None: None}
+
+
+def check_geometry(**given: object) -> None:
+    """Refuse options that describe different domains."""
+    for one, other in combinations(("mesh", "graph", "domain", "time"), 2):
+        if one in ("mesh", "graph") and given[one] is not None and given[other] is not None:
+            raise InputError(f"--{one} and --{other} cannot be used together. Leave one out.")
+    if given["nodes"] is not None and given["graph"] is None:
+        raise InputError("--nodes describes the nodes of a graph. Add --graph EDGES.csv.")
 
 
 def split_names(text: str | None, flag: str) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ class Request:
     output: Path | None
     plot: Path | None
     save: Path | None = None
+    when: str | None = None
 
     @property
     def needs_grid(self) -> bool:
@@ -29,11 +30,11 @@ class Request:
         paths = {"--save": self.save, "-o": self.output, "--plot": self.plot}
         return {flag: path for flag, path in paths.items() if path is not None}
 
-    def check(self, source: Path) -> None:
+    def check(self, *sources: Path | None) -> None:
         """Refuse options that contradict each other, and paths that cannot or must not be written."""
         if self.at is not None and self.output is None:
             raise InputError("--at needs a file for the predictions. Add -o out.csv.")
-        if (self.spacing is not None or self.bounds is not None) and not self.needs_grid:
+        if (self.spacing, self.bounds, self.when) != (None, None, None) and not self.needs_grid:
             raise InputError(
                 "-o holds predictions --at sites or a grid, not both. Leave out --at or the grid."
                 if self.at is not None
@@ -41,7 +42,7 @@ class Request:
             )
         if self.plot is not None and self.plot.suffix.lower() != ".png":
             raise InputError(f"--plot writes a PNG picture, so end the name {self.plot} in .png.")
-        inputs = [source] if self.at is None else [source, self.at]
+        inputs = [path for path in (*sources, self.at) if path is not None]
         for path in inputs:
             if path.is_dir() or not path.exists():
                 raise InputError(

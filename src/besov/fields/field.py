@@ -127,28 +127,41 @@ class Field:
         )
         return self._posterior.covariance(*rows, *columns) if all(shape) else np.empty(shape)
 
-    def grid_lines(self, spacing: ArrayLike | None = None, bounds: ArrayLike | None = None) -> list[Floats]:
+    def grid_lines(
+        self,
+        spacing: ArrayLike | None = None,
+        bounds: ArrayLike | None = None,
+        times: ArrayLike | None = None,
+    ) -> list[Floats]:
         """Return the values that `grid` would take along each coordinate."""
         if self._report.covariates:
             raise InputError(
                 "This field has covariates, and a grid has no values for them. Predict at targets that do."
             )
-        return grids.grid_lines(self.domain, self.points, spacing, bounds)
+        return grids.grid_lines(self.domain, self.points, spacing, bounds, times)
 
-    def grid(self, spacing: ArrayLike | None = None, *, bounds: ArrayLike | None = None) -> "xarray.Dataset":
+    def grid(
+        self,
+        spacing: ArrayLike | None = None,
+        *,
+        bounds: ArrayLike | None = None,
+        times: ArrayLike | None = None,
+    ) -> "xarray.Dataset":
         """Return `mean` and `std` on a regular grid.
 
         `spacing` is one number or one per coordinate, in degrees on the sphere; the default suits a picture.
         `bounds` is a (low, high) per coordinate; by default the grid covers the sites.
+        On a space through time, `times` lists the moments to map, and the other two then describe the space.
+        A graph or a mesh gives one result per node or vertex.
         """
         import xarray
 
-        lines, axes = self.grid_lines(spacing, bounds), self.domain.axes
+        lines, axes = self.grid_lines(spacing, bounds, times), self.domain.axes
         shape = [len(line) for line in reversed(lines)]
         mean, std = np.empty((2, *shape))
         for rows in slices(shape[0], self._batch // math.prod(shape[1:])):
             strip = [*lines[:-1], lines[-1][rows]]
-            points = grids.grid_points(strip)
+            points = grids.grid_points(strip).astype(float, copy=False)
             positions, design = self._place(points, np.empty((len(points), 0)))
             mean[rows].flat = (
                 self._posterior.grid_mean(strip, positions, design) + design @ self._data.baseline
@@ -163,7 +176,8 @@ class Field:
             {
                 axis: (axis, line, self.domain.axis_attributes(axis))
                 for axis, line in zip(axes, lines, strict=True)
-            },
+            }
+            | grids.node_labels(self.domain),
             {"domain": repr(self.domain), "kernel": repr(self.kernel), "noise_std": self.noise_std},
         )
 

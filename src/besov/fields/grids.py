@@ -1,12 +1,14 @@
 """The regular grid of a map."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from besov.arrays import Floats, as_floats
-from besov.domains import Domain
+from besov.domains import Discrete, Domain, Euclidean, Graph, Product
+from besov.domains.discrete import Surface
 from besov.errors import InputError
 
 MOST_CELLS = 100_000_000
@@ -15,10 +17,37 @@ _PICTURE_CELLS = {1: 1000, 2: 100_000}
 _ROUND_STEPS = np.array([1, 2, 2.5, 5, 10])
 
 
+def space_of(domain: Domain) -> Domain | None:
+    """Return the first factor if the domain is some space through time."""
+    return domain.first if isinstance(domain, Product) and domain.second == Euclidean(1) else None
+
+
 def grid_lines(
-    domain: Domain, points: Floats, spacing: ArrayLike | None, bounds: ArrayLike | None
+    domain: Domain,
+    points: Floats,
+    spacing: ArrayLike | None,
+    bounds: ArrayLike | None,
+    times: ArrayLike | None = None,
 ) -> list[Floats]:
     """Return the grid's values along each coordinate."""
+    if times is not None:
+        if (space := space_of(domain)) is None:
+            raise InputError(f"{domain!r} has no time, so leave out times. Product(space, Euclidean(1)) has.")
+        lines = [
+            *grid_lines(space, points[:, :-1], spacing, bounds),
+            Euclidean(1).check(times, "times")[:, 0],
+        ]
+        if not 0 < (cells := math.prod(map(len, lines))) <= MOST_CELLS:
+            raise InputError(
+                f"These times make {cells:,} cells. Give at least one, for at most {MOST_CELLS:,}."
+            )
+        return lines
+    if isinstance(domain, Discrete):
+        if spacing is not None or bounds is not None:
+            raise InputError(
+                f"{domain!r} has one result per {domain.noun}, so leave out the spacing and bounds."
+            )
+        return [np.arange(domain.size)]
     extent = domain.extent(points) if bounds is None else _read_bounds(domain, bounds)
     spans = extent[:, 1] - extent[:, 0]
     steps = _picture_spacing(spans) if spacing is None else as_floats(spacing, "spacing")
@@ -39,6 +68,23 @@ def grid_lines(
 def grid_points(lines: list[Floats]) -> Floats:
     """Return the grid's points. The first coordinate varies fastest, as it does in a raster."""
     return np.column_stack([axis.ravel(order="F") for axis in np.meshgrid(*lines, indexing="ij")])
+
+
+def node_labels(domain: Domain) -> dict[str, Any]:
+    """Return what tells the nodes of a discrete domain apart, as coordinates of an xarray Dataset."""
+    labels: dict[str, Any] = {}
+    if isinstance(domain, Graph) and domain.names is not None:
+        labels[domain.noun] = domain.names.astype(object)
+    places = (
+        domain.xyz
+        if isinstance(domain, Surface)
+        else domain.coordinates
+        if isinstance(domain, Graph)
+        else None
+    )
+    if places is not None:
+        labels.update(zip("xyz", places.T, strict=False))
+    return {name: (domain.axes[0], values) for name, values in labels.items()}
 
 
 def _read_bounds(domain: Domain, bounds: ArrayLike) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from besov.arrays import Indices
 from besov.domains import Domain
@@ -48,7 +49,7 @@ class Report:
     """The largest error in the covariance that the solver worked with, as a fraction of the variance."""
 
     @property
-    def length(self) -> float | None:
+    def length(self) -> float | tuple[Any, ...] | None:
         """The length in the kernel's formula. `correlation_distance` is easier to picture."""
         return getattr(self.kernel, "length", None)
 

@@ -20,7 +20,7 @@ Parts = tuple[Data, float | None, Posterior, Report, Labels]
 def pack(parts: Parts, pickling: bool = False) -> tuple[Header, Arrays]:
     data, tolerance, posterior, report, labels = parts
     describer = Describer(keeps_foreign=pickling)
-    stored = getattr(report.kernel, "stored", lambda _: report.kernel)(report.domain)
+    stored = report.kernel.stored(report.domain)
     header = {
         "tolerance": tolerance,
         "report": describer.entries(replace(report, kernel=stored), "report"),

@@ -1,10 +1,13 @@
-"""Tables in; grids and tables out."""
+"""Tables, meshes and graphs in; grids and tables out."""
 
 from besov.io.coordinates import EARTH
+from besov.io.graphs import read_graph
 from besov.io.measurements import Measurements, read_measurements
+from besov.io.meshes import read_mesh
 from besov.io.numbers import Notation
 from besov.io.table import naming_lines
 from besov.io.targets import RESULTS, Targets, read_targets
+from besov.io.times import choose_times, with_dates
 from besov.io.writing import output_format, write_grid, write_points
 
 __all__ = [
@@ -13,10 +16,14 @@ __all__ = [
     "Measurements",
     "Notation",
     "Targets",
+    "choose_times",
     "naming_lines",
     "output_format",
+    "read_graph",
     "read_measurements",
+    "read_mesh",
     "read_targets",
+    "with_dates",
     "write_grid",
     "write_points",
 ]

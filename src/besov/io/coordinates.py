@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection, Sequence
 
-from besov.domains import Domain, Euclidean, Sphere
+from besov.domains import Discrete, Domain, Euclidean, Sphere
+from besov.domains.discrete import Surface
 from besov.errors import InputError
+from besov.fields.grids import space_of
 from besov.io.table import Header, fold, listing
 
 EARTH = Sphere(radius=6371)
@@ -61,6 +63,13 @@ def match_coordinates(
     header: Header, domain: Domain, fitted: Sequence[str], names: Sequence[str]
 ) -> list[int]:
     """Return the coordinates' columns in a file of targets: `names`, or else those like the `fitted` ones."""
+    if isinstance(domain, Discrete):
+        return site_columns(header, domain, names, (), fitted)
+    if (space := space_of(domain)) is not None:
+        # --coords names the coordinates in space, and may end with the time.
+        has_time = len(names) == len(domain.axes)
+        time = header.find((names if has_time else fitted or domain.axes)[-1])
+        return [*match_coordinates(header, space, fitted[:-1], names[: len(names) - has_time]), time]
     on_sphere = isinstance(domain, Sphere)
     if names:
         if len(names) != len(domain.axes):
@@ -74,6 +83,28 @@ def match_coordinates(
             column = _only(header, axis if on_sphere else axis_of(name), ())
         columns.append(header.find(name) if column is None else column)
     return columns
+
+
+def site_columns(
+    header: Header, domain: Discrete, names: Sequence[str], taken: Collection[int], fitted: Sequence[str] = ()
+) -> list[int]:
+    """Return the column of nodes or vertices or, for a surface, failing that the columns of coordinates."""
+    on_surface = isinstance(domain, Surface)
+    if names:
+        if len(names) > (3 if on_surface else 1):
+            raise InputError(
+                f"--coords must name the column of the {domain.noun}{', or x, y and z' * on_surface}."
+            )
+        return _named(header, names)
+    for choice in (fitted, [domain.noun], ["node"]):
+        if choice and all(header.lookup(name) not in (None, *taken) for name in choice):
+            return _named(header, choice)
+    x, y, z = (_only(header, axis, taken) if on_surface else None for axis in "xyz")
+    if x is None or y is None:
+        raise header.lacks(
+            f"column called {domain.noun}{', or x, y and z' * on_surface}", "Name it with --coords."
+        )
+    return [x, y] if z is None else [x, y, z]
 
 
 def _named(header: Header, names: Sequence[str]) -> list[int]:

@@ -8,14 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from besov.arrays import Floats, Indices
-from besov.domains import Domain
+from besov.domains import Discrete, Domain, Euclidean, Product
 from besov.errors import InputError
 from besov.fields import Labels
 from besov.io.columns import read_points, read_quantity
-from besov.io.coordinates import choose_coordinates
+from besov.io.coordinates import choose_coordinates, site_columns
 from besov.io.delimited import open_table
 from besov.io.numbers import Notation, to_number
 from besov.io.table import Table, listing, quote
+from besov.io.times import holds_dates
 
 # Fewer rows than this can add up by chance.
 _FEWEST_SUMMED = 4
@@ -39,12 +40,14 @@ def read_measurements(
     wanted: Labels,
     notation: Notation,
     *,
-    domain: str | None = None,
+    domain: str | Discrete | None = None,
+    time: str | None = None,
     where: Sequence[tuple[str, str]] = (),
 ) -> Measurements:
     """Read the `wanted` columns, from the rows that meet every (column, value) in `where`.
 
-    Coordinates that are not named are recognised, and `domain` may be "earth" or "plane".
+    Coordinates that are not named are recognised, and `domain` may be "earth", "plane", a graph or a mesh.
+    `time` names a column of dates or numbers, which becomes the last coordinate.
     """
     assert wanted.value is not None
     with open_table(path) as file:
@@ -53,7 +56,20 @@ def read_measurements(
         error = None if wanted.error is None else header.find(wanted.error)
         covariates = [header.find(name) for name in wanted.covariates]
         measured = [value] if error is None else [value, error]
-        space, coordinates = choose_coordinates(header, wanted.coordinates, domain, measured, covariates)
+        clock = [] if time is None else [header.find(time)]
+        space: Domain
+        if isinstance(domain, Discrete):
+            space, coordinates = domain, site_columns(header, domain, wanted.coordinates, measured)
+        else:
+            space, coordinates = choose_coordinates(
+                header, wanted.coordinates, domain, [*measured, *clock], covariates
+            )
+        if clock:
+            if clock[0] in coordinates:
+                raise InputError(
+                    f"Column {quote(header.names[clock[0]])} is the --time, so leave it out of --coords."
+                )
+            space, coordinates = Product(space, Euclidean(1)), coordinates + clock
         if value in (*measured[1:], *covariates, *coordinates):
             raise InputError(
                 f"Column {quote(header.names[value])} is the --value, so it cannot also be "
@@ -74,7 +90,8 @@ def read_measurements(
         raise InputError(
             f"{path} has no values in column {quote(names[value])}{' of the chosen rows' * bool(where)}."
         )
-    points = read_points(table, coordinates, space, notation, needed=present)
+    dates = bool(clock) and holds_dates(table.columns[clock[0]][present])
+    points = read_points(table, coordinates, space, notation, needed=present, dates=dates)
     _refuse_totals(table, value, np.column_stack([values, points]))
     return Measurements(
         domain=space,
@@ -91,6 +108,7 @@ def read_measurements(
             coordinates=tuple(names[column] for column in coordinates),
             covariates=tuple(names[column] for column in covariates),
             error=None if error is None else names[error],
+            dates=dates,
         ),
         lines=table.lines,
     )

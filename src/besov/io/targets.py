@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from besov.arrays import Floats
-from besov.domains import Domain
+from besov.domains import Discrete, Domain
 from besov.errors import InputError
 from besov.fields import Labels
 from besov.io.columns import read_points, read_quantity
@@ -45,14 +45,17 @@ def read_targets(
         covariates = [header.find(name) for name in labels.covariates]
         error = None if labels.error is None else header.lookup(labels.error)
         table = file.read(range(len(header.names)))
-    points = read_points(table, axes, domain, notation, needed=None)
+    points = read_points(table, axes, domain, notation, needed=None, dates=labels.dates)
     every_row = np.ones(len(points), bool)
     numbers = {column: read_quantity(table, column, notation, needed=every_row) for column in covariates}
     if error is not None:
         numbers[error] = read_quantity(table, error, notation, needed=None, signed=False)
+    # Names of nodes and dates stay text.
+    if not isinstance(domain, Discrete):
+        numbers |= zip(axes[: len(axes) - labels.dates], points.T, strict=False)
     return Targets(
         table=table,
-        numbers=numbers | dict(zip(axes, points.T, strict=True)),
+        numbers=numbers,
         points=points,
         covariates=np.column_stack([numbers[column] for column in covariates]) if covariates else None,
         error_std=None if error is None else numbers[error],

@@ -5,14 +5,19 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from besov.archive import replacing
 from besov.arrays import Floats, slices
+from besov.domains import Domain
+from besov.domains.discrete import Surface
 from besov.errors import InputError
+from besov.io.meshes import MESH_OUTPUTS, write_mesh
 from besov.io.table import Table
+from besov.io.times import date_texts
 from besov.progress import announce
 
 if TYPE_CHECKING:
@@ -29,30 +34,33 @@ _IS_FORMULA = re.compile(_FORMULA)
 _HAS_FORMULA = re.compile(r"\0" + _FORMULA)
 
 
-def output_format(path: Path) -> str:
-    """Return the suffix that decides how a file is written."""
-    for suffix in _SUFFIXES:
+def output_format(path: Path, domain: Domain | None = None) -> str:
+    """Return the suffix that decides how a file is written. Results for a whole surface have more choices."""
+    suffixes = _SUFFIXES + MESH_OUTPUTS * isinstance(domain, Surface)
+    for suffix in suffixes:
         if path.name.lower().endswith(suffix):
             return suffix
-    raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(_SUFFIXES)}.")
+    raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(suffixes)}.")
 
 
-def write_grid(path: Path, grid: "xr.Dataset") -> None:
+def write_grid(path: Path, grid: "xr.Dataset", domain: Domain | None = None) -> None:
     """Write a grid. As CSV it has one row per node: the coordinates, then each variable."""
     announce(f"Writing {path.name}")
-    if output_format(path) == ".nc":
+    if (suffix := output_format(path, domain)) == ".nc":
         return _write_netcdf(path, grid)
+    if isinstance(domain, Surface) and suffix in MESH_OUTPUTS:
+        return write_mesh(path, domain, {str(name): values.to_numpy() for name, values in grid.items()})
     axes = grid["mean"].dims
-    # Nodes are multiples of the spacing, and 15 digits print 3 × 0.1 as 0.3.
-    ticks = [np.array([f"{tick:.15g}" for tick in grid[axis].to_numpy()], object) for axis in axes]
-    variables = [variable.to_numpy().ravel() for variable in grid.data_vars.values()]
+    ticks = [np.array(_tick_cells(grid[axis].to_numpy()), object) for axis in axes]
+    columns = [name for name in (*grid.coords, *grid.data_vars) if name not in axes]
+    variables = [grid[name].to_numpy().ravel() for name in columns]
 
     def batch(rows: slice) -> list[list[str]]:
         nodes = np.unravel_index(np.arange(rows.start, rows.stop), grid["mean"].shape)
         places = [tick[node].tolist() for tick, node in zip(ticks, nodes, strict=True)]
         return [*places[::-1], *(_number_cells(variable[rows]) for variable in variables)]
 
-    names = [str(name) for name in (*axes[::-1], *grid.data_vars)]
+    names = [str(name) for name in (*axes[::-1], *columns)]
     return _write_csv(path, names, map(batch, slices(len(variables[0]), _ROWS_AT_ONCE)), len(variables[0]))
 
 
@@ -69,6 +77,13 @@ def write_points(
         for rows in slices(len(table.lines), _ROWS_AT_ONCE)
     )
     return _write_csv(path, [*table.header.names, *results], batches, len(table.lines))
+
+
+def _tick_cells(ticks: NDArray[Any]) -> list[str]:
+    if ticks.dtype.kind == "M":
+        return date_texts(ticks)
+    # Nodes are multiples of the spacing, and 15 digits print 3 × 0.1 as 0.3.
+    return [f"{tick:.15g}" for tick in ticks] if ticks.dtype.kind in "fi" else _text_cells(ticks.tolist())
 
 
 def _number_cells(numbers: Floats) -> list[str]:

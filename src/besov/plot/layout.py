@@ -1,0 +1,93 @@
+"""What all pictures share: their style, their two panels and their colour scales."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from besov.arrays import Floats
+from besov.domains import Domain
+
+INK = "#30343a"
+STYLE = {
+    "axes.edgecolor": INK,
+    "axes.formatter.limits": (-4, 7),
+    "axes.formatter.useoffset": False,
+    "axes.linewidth": 0.6,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "figure.dpi": 110,
+    "font.size": 9,
+    # Column names are the user's: "$ per m^2" is not a formula.
+    "text.parse_math": False,
+}
+COLOURS = {"mean": "Spectral_r", "std": "YlGnBu"}
+# Inches round each map. A layout engine would nearly double the time it takes to draw.
+_LEFT, _RIGHT, _BELOW, _ABOVE = 0.95, 1.1, 0.5, 0.5
+_BAR_GAP, _BAR_WIDTH = 0.15, 0.14
+STACKED_BELOW = 0.56
+_MOST_SITES_SHOWN = 12_000
+MOST_SITES_ON_THE_MEAN = 1000
+
+
+class Scene(NamedTuple):
+    """What a picture shows beside the grid."""
+
+    domain: Domain
+    names: tuple[str, ...]  # of the coordinates
+    subject: str | None
+    points: Floats
+    values: Floats
+
+    @property
+    def titles(self) -> tuple[str, str]:
+        count = len(self.points)
+        sites = f"{count:,} site{'s' * (count != 1)}"
+        if count > _MOST_SITES_SHOWN:
+            sites = f"{_MOST_SITES_SHOWN:,} of the {sites}"
+        return f"Mean of {self.subject}" if self.subject else "Mean", f"Standard deviation, with {sites}"
+
+    @property
+    def shown(self) -> Any:
+        """The rows to draw. A regular stride could fall in step with the order of the file."""
+        return np.random.default_rng(0).permutation(len(self.points))[:_MOST_SITES_SHOWN]
+
+
+def dot_area(count: int) -> float:
+    return float(np.clip(8000 / max(count, 1) ** 1.05, 0.7, 14))
+
+
+def panels(figure: Figure, shape: float, projection: str | None = None) -> list[tuple[Axes, Axes]]:
+    """Size the figure, and return the axes of two maps and of their colour bars. Wide maps are stacked."""
+    stacked = shape < STACKED_BELOW
+    width = 7.2 if stacked else min(4.8, 5.5 / shape)
+    height = width * shape
+    # A title may be wider than a narrow map.
+    cell = np.array([_LEFT + max(width + _BAR_GAP + _RIGHT, 4), _BELOW + height + _ABOVE])
+    size = cell * ((1, 2) if stacked else (2, 1))
+    figure.set_size_inches(*size)
+
+    def add(corner: Floats, *box: float, projection: str | None = None) -> Axes:
+        left, bottom, across, up = (np.append(corner, (0, 0)) + box) / np.tile(size, 2)
+        return figure.add_axes((left, bottom, across, up), projection=projection)
+
+    return [
+        (
+            add(corner, _LEFT, _BELOW, width, height, projection=projection),
+            add(corner, _LEFT + width + _BAR_GAP, _BELOW + 0.05 * height, _BAR_WIDTH, 0.9 * height),
+        )
+        for corner in cell * np.array([(0, 1), (0, 0)] if stacked else [(0, 0), (1, 0)])
+    ]
+
+
+def colour_range(values: Floats) -> tuple[float, float, str]:
+    """Return the limits of a colour scale and the ends that are cut, lest a few spikes flatten it."""
+    least, low, high, most = np.quantile(values, [0, 0.005, 0.995, 1])
+    slack = (high - low) / 4
+    cut_low, cut_high = bool(0 < slack < low - least), bool(0 < slack < most - high)
+    extend = ("neither", "min", "max", "both")[cut_low + 2 * cut_high]
+    # Rounding errors in a constant field are not worth a scale of their own.
+    if most - least <= 1e-12 * abs(most):
+        return most - (abs(most) or 1) / 100, most + (abs(most) or 1) / 100, "neither"
+    return low if cut_low else least, high if cut_high else most, extend

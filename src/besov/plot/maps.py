@@ -1,0 +1,70 @@
+"""Pictures of a regular grid."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from besov.plot.charts import choose_chart, edges
+from besov.plot.layout import COLOURS, INK, MOST_SITES_ON_THE_MEAN, Scene, colour_range, dot_area, panels
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_MOST_NODES_A_SIDE = 800
+
+
+def draw_maps(scene: Scene, grid: "xr.Dataset") -> Figure:
+    dims = grid["mean"].dims
+    grid = grid.isel({dim: _evenly(grid.sizes[dim], _MOST_NODES_A_SIDE) for dim in dims})
+    chart = choose_chart(scene, grid[dims[1]].to_numpy(), grid[dims[0]].to_numpy())
+    figure = Figure()
+    shown = scene.shown
+    sites, few = chart.place(*scene.points[shown].T), len(shown) <= MOST_SITES_ON_THE_MEAN
+    area = dot_area(len(shown))
+    for (axes, bar), name, title in zip(
+        panels(figure, chart.shape, chart.projection), COLOURS, scene.titles, strict=True
+    ):
+        values = grid[name].to_numpy()
+        low, high, extend = colour_range(values)
+        mesh = axes.pcolormesh(*chart.cells(values), cmap=COLOURS[name], vmin=low, vmax=high, zorder=0)
+        if name == "std":
+            axes.scatter(*sites, s=area / 2, color=INK, linewidths=0, alpha=0.8 if few else 0.55)
+        elif few:
+            measured = mesh.to_rgba(scene.values[shown])
+            axes.scatter(*sites, s=area, c=measured, edgecolors=INK, linewidths=0.35)
+        chart.frame(axes)
+        axes.set_title(title, y=1, pad=8)
+        figure.colorbar(mesh, cax=bar, extend=extend)
+        bar.yaxis.get_offset_text().set_horizontalalignment("left")
+    return figure
+
+
+def draw_profile(scene: Scene, grid: "xr.Dataset") -> Figure:
+    grid = grid.isel({dim: _evenly(size, 25 * _MOST_NODES_A_SIDE) for dim, size in grid.sizes.items()})
+    x, mean, std = (grid[name].to_numpy() for name in (grid["mean"].dims[0], "mean", "std"))
+    figure = Figure(figsize=(9, 5.6), layout="constrained")
+    above, below = figure.subplots(2, sharex=True, height_ratios=(2.4, 1))
+    shown = scene.shown
+    sites, few = scene.points[shown, 0], len(shown) <= MOST_SITES_ON_THE_MEAN
+    dots: dict[str, Any] = {
+        "color": INK,
+        "linewidths": 0,
+        "s": 10 if few else 2,
+        "alpha": 0.8 if few else 0.3,
+    }
+    above.fill_between(x, mean - 2 * std, mean + 2 * std, color="#c3dcee", linewidth=0, label="± 2 std")
+    above.scatter(sites, scene.values[shown], label="measured", **dots)
+    above.plot(x, mean, color="#1f6fb0", label="mean")
+    above.legend(frameon=False, ncols=3, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0.2)
+    below.plot(x, std, color="#1f6fb0")
+    below.scatter(sites, np.full(len(sites), 0.04), transform=below.get_xaxis_transform(), **dots)
+    below.set(xlim=edges(x, x)[[0, -1]], ylim=(0, None), xlabel=scene.names[0])
+    for axes, title in zip((above, below), scene.titles, strict=True):
+        axes.set_title(title)
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def _evenly(count: int, most: int) -> Any:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
