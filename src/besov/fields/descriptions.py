@@ -96,6 +96,7 @@ def _own_classes() -> dict[str, type]:
 
 
 def _descendants(base: type) -> Iterator[type]:
-    for child in base.__subclasses__():
+    children: list[type] = base.__subclasses__()
+    for child in children:
         yield child
         yield from _descendants(child)

@@ -37,9 +37,9 @@ def grid_lines(
             *grid_lines(space, points[:, :-1], spacing, bounds),
             Euclidean(1).check(times, "times")[:, 0],
         ]
-        if not 0 < (cells := math.prod(map(len, lines))) <= MOST_CELLS:
+        if not 0 < (count := math.prod(map(len, lines))) <= MOST_CELLS:
             raise InputError(
-                f"These times make {cells:,} cells. Give at least one, for at most {MOST_CELLS:,}."
+                f"These times make {count:,} cells. Give at least one, for at most {MOST_CELLS:,}."
             )
         return lines
     if isinstance(domain, Discrete):
@@ -47,7 +47,8 @@ def grid_lines(
             raise InputError(
                 f"{domain!r} has one result per {domain.noun}, so leave out the spacing and bounds."
             )
-        return [np.arange(domain.size)]
+        indices: Any = np.arange(domain.size)
+        return [indices]
     extent = domain.extent(points) if bounds is None else _read_bounds(domain, bounds)
     spans = extent[:, 1] - extent[:, 0]
     steps = _picture_spacing(spans) if spacing is None else as_floats(spacing, "spacing")

@@ -20,7 +20,7 @@ _POLYGONS = ("triangle", "quad", "polygon")
 
 
 def read_mesh(path: Path) -> Surface:
-    """Return the surface in a file, with its vertices in the file's order. Without faces it is a point cloud."""
+    """Return the surface in a file, with the file's order of vertices. Without faces it is a point cloud."""
     announce(f"Reading {path.name}")
     contents = _contents(path)
     blocks = [block for block in contents.cells if block.dim >= 2 and len(block)]

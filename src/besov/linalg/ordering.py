@@ -39,7 +39,7 @@ def nested_dissection(pattern: sparse.csr_array, ranks: Indices) -> Indices:
 
 
 def _cuts(graph: sparse.csr_array, pieces: Indices) -> NDArray[np.bool_]:
-    """Send a wave through each piece from one end, and mark the front that is shortest for what it separates."""
+    """Send a wave through each piece, and mark the front that is shortest for what it separates."""
     totals, levels = np.bincount(pieces), np.zeros(len(pieces), np.int64)
     for _ in range(2):
         farthest = np.lexsort((levels, pieces))[np.cumsum(totals) - 1]

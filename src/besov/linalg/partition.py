@@ -39,7 +39,7 @@ def _sweep(graph: sparse.csr_array) -> Indices:
 
 
 def surroundings(links: sparse.csr_array, core: Indices, loads: Indices, wanted: int) -> Indices:
-    """Return `core` with rings of neighbours round it, up to one ring past those that carry a `wanted` load."""
+    """Return `core` and rings of neighbours: those that carry the `wanted` load, and one more."""
     inside, rings, gathered = np.zeros(len(loads), bool), [core], 0
     while len(rings[-1]):
         inside[rings[-1]] = True

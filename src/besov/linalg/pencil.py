@@ -94,7 +94,7 @@ class Pencil:
         return self.factoriser.factor(stiffness - (pole if pole.imag else pole.real) * mass)
 
     def restricted(self, nodes: Indices) -> Self:
-        """Return the operator on some nodes alone, with nothing flowing through the cut where that is sound."""
+        """Return the operator on some nodes alone: insulated at the cut, if that keeps it semidefinite."""
         rows, level = self.stiffness[nodes], self.level[nodes]
         stiffness = rows[:, nodes]
         if self.margins[nodes].min() >= -ROUNDING * self.bounds[1]:

@@ -33,10 +33,10 @@ class Fractions(NamedTuple):
 
 
 def degree(poles: Complexes) -> int:
-    return len(poles) + np.count_nonzero(poles.imag)
+    return len(poles) + int(np.count_nonzero(poles.imag))
 
 
-def fit_weights(terms: Complexes, values: Floats, scales: Floats) -> Complexes:
+def fit_weights(terms: NDArray[Any], values: Floats, scales: Floats) -> Complexes:
     """Return the w that bring Re(terms · w) closest to `values`, in least squares of error/scale."""
     columns = np.hstack([terms.real, -terms.imag]) / scales[:, None]
     norms = np.linalg.norm(columns, axis=0)
@@ -50,7 +50,7 @@ def fit_weights(terms: Complexes, values: Floats, scales: Floats) -> Complexes:
 
 
 def ray_of_poles(low: float, high: float, step: float) -> Complexes:
-    """Return poles that suit any function whose features between `low` and `high` are `step` wide in log x."""
+    """Return poles that suit any function with features `step` wide in log x, from `low` to `high`."""
     radii = np.exp(np.arange(math.log(low), math.log(high) + 1 + 2 * step, step))
     return radii * np.exp(1j * min(1.5 * step, 2.0))
 

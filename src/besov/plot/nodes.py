@@ -45,7 +45,7 @@ def draw_nodes(scene: Scene, grid: "xr.Dataset") -> Figure:
     low, high = drawing.places.min(axis=0), drawing.places.max(axis=0)
     margin = 0.02 * ((high - low).max() or 1)
     low, high = low - margin, high + margin
-    figure, area = Figure(), dot_area(len(shown))
+    figure, area, (x, y) = Figure(), dot_area(len(shown)), drawing.sites.T
     frames = panels(figure, float(np.clip((high - low)[1] / (high - low)[0], 0.2, 2.5)))
     for (axes, bar), name, title in zip(frames, COLOURS, scene.titles, strict=True):
         values = grid[name].to_numpy()
@@ -53,10 +53,10 @@ def draw_nodes(scene: Scene, grid: "xr.Dataset") -> Figure:
         scale = ScalarMappable(Normalize(least, most), COLOURS[name])
         drawing.paint(axes, scale.to_rgba(values))
         if name == "std":
-            axes.scatter(*drawing.sites.T, s=area / 2, color=INK, linewidths=0, alpha=0.7, zorder=3)
+            axes.scatter(x, y, s=area / 2, color=INK, linewidths=0, alpha=0.7, zorder=3)
         elif len(shown) <= MOST_SITES_ON_THE_MEAN:
             measured = scale.to_rgba(scene.values[shown][drawing.rows])
-            axes.scatter(*drawing.sites.T, s=area, c=measured, edgecolors=INK, linewidths=0.35, zorder=3)
+            axes.scatter(x, y, s=area, c=measured, edgecolors=INK, linewidths=0.35, zorder=3)
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
         axes.set_axis_off()
         axes.set_title(title, y=1, pad=8)
@@ -117,7 +117,7 @@ def _faces(vertices: Floats, faces: Any, count: int) -> Callable[[Axes, Floats],
 def _dots(places: Floats, count: int) -> Callable[[Axes, Floats], Any]:
     order, area = places[:, -1].argsort(), float(np.clip(120_000 / count, 0.5, 40))
     return lambda axes, colours: axes.scatter(
-        *places[order, :2].T, s=area, c=colours[order % count], linewidths=0
+        places[order, 0], places[order, 1], s=area, c=colours[order % count], linewidths=0
     )
 
 
@@ -130,9 +130,9 @@ def _network(domain: Discrete, reading: sparse.csr_array) -> Drawing:
     area = float(np.clip(8000 / len(places), 0.3, 40))
 
     def paint(axes: Axes, colours: Floats) -> None:
-        lines = LineCollection(places[ends], colors=colours[ends].mean(axis=1), linewidths=0.5 * area**0.5)  # type: ignore[arg-type]
+        lines = LineCollection(places[ends], colors=colours[ends].mean(axis=1), linewidths=0.5 * area**0.5)
         axes.add_collection(lines, autolim=False)
-        axes.scatter(*places.T, s=area, c=colours, linewidths=0, zorder=2)
+        axes.scatter(places[:, 0], places[:, 1], s=area, c=colours, linewidths=0, zorder=2)
 
     return Drawing(places, paint, reading @ places, slice(None))
 

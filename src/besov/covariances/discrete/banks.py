@@ -97,7 +97,7 @@ class ResolventBank(Bank):
             factor = self._pencil.factor(poles[index])
             for part, passages in zip(parts, self._passages, strict=True):
                 strips = (passage.through(factor).T for passage in passages)
-                triangle = np.concatenate([strip[~np.tri(*strip.shape, -1, bool)] for strip in strips])
+                triangle = np.concatenate([strip[~np.tri(len(strip), strip.shape[1], -1, bool)] for strip in strips])
                 part[2 * index], part[2 * index + 1] = triangle.real, -triangle.imag
             return factor.log_determinant
 

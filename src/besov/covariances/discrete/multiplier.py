@@ -80,7 +80,7 @@ class Multiplier:
         return float(np.trapezoid(self(self._likely) * varying, self._ranks)) / self.domain.node_count
 
     def mean_diagonal(self, trace: float) -> float:
-        """Return the mean of Σ f(λ) e(x)² over the domain, given Σ f(λ). Each loose node adds a λ of 0 to that."""
+        """Return the mean of Σ f(λ) e(x)² on the domain, given Σ f(λ), to which loose nodes add f(0)."""
         loose = len(self.domain.loose)
         return float(trace - (loose and loose * self(np.zeros(1))[0])) / self.domain.volume
 

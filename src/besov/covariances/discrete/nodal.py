@@ -27,7 +27,7 @@ _MOST_REMEMBERED = 2**26
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Nodal(Covariance):
-    """K = S F S, for a filter F and a diagonal S that sets the variance. Nothing is computed until it is used."""
+    """K = S F S, for a filter F and a diagonal S that sets the variance. Both are computed on first use."""
 
     domain: Discrete
     multiplier: Multiplier
@@ -45,7 +45,7 @@ class Nodal(Covariance):
     def factored(self, noise_share: float) -> Self:
         """Return this covariance by sparse factors, aiming at an error below the variance `noise_share`.
 
-        With the noise over the number of sites, that is the condition Nε < α of Griebel, Rieger and Zwicknagl.
+        With the noise over the number of sites, that is Nε < α in Griebel, Rieger and Zwicknagl's Theorem 9.
         """
         wanted = 0.0 if self.variance == "spectral" else noise_share / self.variance / 2
         accuracy = _FINEST if self.multiplier.whole_power else float(np.clip(wanted, _FINEST, _COARSEST))
@@ -68,8 +68,8 @@ class Nodal(Covariance):
                 return rational
             if len(pencil) > MOST_EIGENPAIRS:
                 raise InputError(
-                    f"This kernel's spectrum is too abrupt for sparse filters on {self.domain!r}, which is too "
-                    f"large for all eigenpairs (at most {MOST_EIGENPAIRS:,}). Use a smoother one, such as Matern."
+                    f"The kernel's spectrum is too abrupt for sparse filters, and {self.domain!r} is too "
+                    f"large for all eigenpairs ({MOST_EIGENPAIRS:,} at most). Use one such as Matern."
                 )
         return EigenFilter(pencil, multiplier(pencil.eigenpairs[0]))
 

@@ -44,7 +44,7 @@ class Discrete(Domain):
 
     @property
     def loose(self) -> Indices:
-        """Nodes that are no part of the geometry. The field there is independent, of the kernel's variance."""
+        """Nodes outside the geometry. The field there is independent, of the kernel's variance."""
         return np.empty(0, np.int64)
 
     @property
@@ -141,7 +141,7 @@ class Discrete(Domain):
 
         edges = self.pencil.stiffness.tocoo(copy=True)
         edges.eliminate_zeros()
-        edges.data = self._edge_lengths(*edges.coords, edges.data)
+        edges.data = self._edge_lengths(edges.row, edges.col, edges.data)
         return Paths.through(edges.tocsr())
 
     @property
@@ -155,7 +155,7 @@ class Discrete(Domain):
         return np.column_stack([here, following, here, 1 - share, share, np.zeros_like(share)])
 
     def chords(self, x: Floats, y: Floats) -> Floats:
-        """Return rough distances: lower bounds on the shortest paths, from the distances to a few landmarks."""
+        """Return rough distances: lower bounds on the shortest paths, by way of a few landmarks."""
         from scipy.spatial.distance import cdist
 
         landmarks = self._paths.landmarks

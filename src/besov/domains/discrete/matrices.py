@@ -15,7 +15,7 @@ _ASYMMETRY = 1e-6
 
 
 def read_symmetric(data: Any, name: str, remedy: str) -> "csr_array":
-    """Return a checked, exactly symmetric copy of a sparse or dense matrix. `remedy` is for an asymmetric one."""
+    """Return a checked, exactly symmetric copy of any matrix. `remedy` is for an asymmetric one."""
     from scipy import sparse
 
     if not sparse.issparse(data):

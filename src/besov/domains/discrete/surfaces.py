@@ -70,7 +70,7 @@ class Surface(Discrete):
     def locate(self, xyz: ArrayLike) -> Floats:
         """Return the nearest points of the surface, which `fit` and a field take in place of indices.
 
-        `xyz` is (n, 3), or (n, 2) for z = 0. Each row of the result is three vertices and their three weights.
+        `xyz` is (n, 3), or (n, 2) for z = 0. Each row of the result is three vertices and their weights.
         """
         targets = _in_space(read_coordinates(np.atleast_2d(as_floats(xyz, "xyz")), "xyz"))
         faces, weights, _ = self._locator.nearest(targets)
@@ -211,7 +211,7 @@ class Mesh(Surface):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PointCloud(Surface):
-    """A surface known by (n, 3) `points` on it, or a flat region by (n, 2). Points in the same place are one."""
+    """A surface known by (n, 3) `points` on it, or a flat region by (n, 2). Repeated points are one."""
 
     points: Any
 

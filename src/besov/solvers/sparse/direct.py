@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from scipy import linalg, sparse
 
-from besov.arrays import Floats, slices
+from besov.arrays import Floats, Indices, slices
 from besov.covariances.discrete.filters import EigenFilter
 from besov.errors import SolveError
 from besov.linalg.pencil import entries_on, pattern_of, quadratic_forms
@@ -20,7 +20,7 @@ _COLUMNS_AT_ONCE, _ROWS_AT_ONCE = 32, 2048
 
 
 class ByPrecision(Route):
-    """One factorisation of the posterior precision, which is sparse for a whole power. Any number of sites."""
+    """One factorisation of the posterior precision, which is sparse for a whole power."""
 
     least_noise: ClassVar[float] = 1e-11
 
@@ -73,10 +73,10 @@ class ByPrecision(Route):
 
 
 class BySites(Route):
-    """A dense factorisation of the sites' covariance, with a solve on the nodes for each site. Any spectrum."""
+    """For few sites: a dense factorisation of their covariance, and a solve on the nodes for each."""
 
     @cached_property
-    def _order(self) -> Floats:
+    def _order(self) -> Indices:
         return self._filter.in_order(self.sites)
 
     @cached_property
@@ -122,7 +122,7 @@ class ByModes(Route):
 
     @cached_property
     def _roots(self) -> tuple[Floats, Floats]:
-        """R with R Rᵀ the posterior covariance of the nodes, and the matrix that maps its modes to the prior's."""
+        """R with R Rᵀ the nodes' posterior covariance, and the map from its modes to the prior's."""
         pencil = self.prior.domain.pencil
         modes = EigenFilter(pencil, self.prior.multiplier(pencil.eigenpairs[0]))
         prior = modes.root(sparse.diags_array(self.prior.scales, format="csr"))

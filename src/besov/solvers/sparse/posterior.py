@@ -26,7 +26,7 @@ _ROUTES: dict[str, type[Route]] = {
 }
 _FEW_SITES, _MOST_SITE_SOLVES = 2500, 1e9  # the second is sites × nodes
 _MOST_MODES = 4000
-# A factor of more numbers per node than this belongs to a graph without small separators, which has no patches.
+# A factor of more numbers per node is that of a small world, which cannot be cut into patches.
 _MOST_FILL, _MOST_DENSE_SITES = 400, 15_000
 # The condition of a precision matrix at which six digits are left, and at which three are.
 _WELL_CONDITIONED, _USABLE = 1e9, 1e12
@@ -44,6 +44,7 @@ def solve_cheapest(problem: Problem) -> Posterior:
 
 class SparsePosterior(Posterior):
     name = "sparse"
+    _route_name: str
 
     def __init__(self, problem: Problem) -> None:
         if not isinstance(problem.sites.domain, Discrete):
@@ -97,7 +98,7 @@ class SparsePosterior(Posterior):
         problem, route, group = self._problem, self._route, self._places[1]
         columns = np.column_stack([problem.design, problem.values])
         shares = self._weights / np.bincount(group, self._weights)[group]
-        means = np.column_stack([np.bincount(group, shares * column) for column in columns.T])
+        means = np.array([np.bincount(group, shares * column) for column in columns.T], float).T
         scatter = (columns - means[group]) * np.sqrt(self._weights)[:, None]
         spread = float(np.linalg.norm(problem.values))
         accuracy = min(1e-6, problem.tolerance / spread) if problem.tolerance and spread else 1e-6
@@ -160,7 +161,7 @@ def _choose_route(prior: Nodal, sites: int, noise: Floats) -> str:
 
 
 def _has_precision(prior: Nodal, worst_condition: float) -> bool:
-    """Whether the prior has a sparse precision that can be factorised in the digits and the memory at hand."""
+    """Whether there is a sparse precision that can be factorised in the digits and memory at hand."""
     pencil = prior.domain.pencil
     if prior.multiplier.whole_power is None or not pencil.is_lumped:
         return False

@@ -27,7 +27,7 @@ class Smoothed(NamedTuple):
 
 @dataclass(eq=False)
 class Route(ABC):
-    """A field of mean zero, given noisy readings. Targets too come as readings: rows of weights on the nodes."""
+    """A field of mean zero, given noisy readings. Targets too are readings: rows of weights on the nodes."""
 
     prior: Nodal
     sites: sparse.csr_array
