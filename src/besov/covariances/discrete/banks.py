@@ -86,7 +86,6 @@ class ResolventBank(Bank):
         ]
         self._poles, self._log_determinants = np.empty((2, 0), complex)
         self._parts: list[list[Floats]] = []
-        self._refined: list[float] = []
         self._add(ray_of_poles(first, highest, _COARSE_STEP))
 
     def _add(self, poles: Complexes) -> None:
@@ -97,7 +96,9 @@ class ResolventBank(Bank):
             factor = self._pencil.factor(poles[index])
             for part, passages in zip(parts, self._passages, strict=True):
                 strips = (passage.through(factor).T for passage in passages)
-                triangle = np.concatenate([strip[~np.tri(len(strip), strip.shape[1], -1, bool)] for strip in strips])
+                triangle = np.concatenate(
+                    [strip[~np.tri(len(strip), strip.shape[1], -1, bool)] for strip in strips]
+                )
                 part[2 * index], part[2 * index + 1] = triangle.real, -triangle.imag
             return factor.log_determinant
 
@@ -109,12 +110,11 @@ class ResolventBank(Bank):
         self._parts.append(parts)
 
     def refine(self, length: float) -> bool:
-        if len(self._refined) > len(_REFINEMENTS):
+        if (done := len(self._parts) - 1) > len(_REFINEMENTS):
             return False
-        low, high, step = _REFINEMENTS[min(len(self._refined), len(_REFINEMENTS) - 1)]
+        low, high, step = _REFINEMENTS[min(done, len(_REFINEMENTS) - 1)]
         top = self.samples[-1]
         self._add(ray_of_poles(min(low / length**2, top), min(high / length**2, top), step))
-        self._refined.append(length)
         return True
 
     def mixture(self, multiplier: Multiplier) -> Mixture:

@@ -1,19 +1,25 @@
 """A stand-in for a discrete domain, on which estimation can try many kernels quickly."""
 
+from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from besov.arrays import Floats
 from besov.covariances.base import Covariance
 from besov.covariances.binding import Variance, bind
-from besov.covariances.discrete.banks import Bank, Mixture
+from besov.covariances.discrete import nodal
+from besov.covariances.discrete.banks import Bank, EigenBank, Mixture, ResolventBank
 from besov.covariances.discrete.multiplier import Multiplier
 from besov.domains import Discrete, Domain
 from besov.spectra import Spectrum
 
 _RAY = -1
+# An error of this share of the spectrum moves the estimates by much less than their own uncertainty.
+_TOLERANCE = 0.03
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,8 +31,24 @@ class Rehearsal(Domain):
 
     real: Discrete
     bank: Bank
-    bound: list["Rehearsed"] = field(default_factory=list)
-    """The covariances made since this list was last cleared."""
+    bound: deque["Rehearsed"] = field(default_factory=lambda: deque(maxlen=16))
+    """The latest covariances, through which `improve` finds the terms of a sum."""
+
+    @classmethod
+    def of(cls, real: Discrete, groups: list[Floats], longest: float) -> Self:
+        """Prepare for groups of positions, and for lengths up to about `longest`."""
+        readings = [real.reading(positions) for positions in groups]
+        if real.node_count <= nodal.FEW_NODES:
+            return cls(real, EigenBank(real.pencil, readings))
+        return cls(real, ResolventBank(real.pencil, readings, 3 * longest))
+
+    def improve(self, bind_kernel: Callable[[Domain], Covariance], noise_density: float) -> bool:
+        """Refine the bank if it serves a kernel poorly and can do better. Return whether it did."""
+        self.bound.clear()
+        bind_kernel(self)
+        errors = [(part.error(noise_density), part.multiplier.length) for part in self.bound]
+        error, length = max(errors, default=(0.0, 0.0))
+        return error > _TOLERANCE and self.bank.refine(length)
 
     def __repr__(self) -> str:
         return repr(self.real)
