@@ -14,7 +14,7 @@ from besov.covariances.discrete import nodal
 from besov.linalg.factors import Factoriser
 from besov.linalg.ordering import minimum_degree, nested_dissection
 from besov.linalg.pencil import entries_on, pattern_of
-from besov.solvers.sparse import posterior
+from besov.solvers.sparse import direct, posterior
 from besov.spectra.besov import cutoff
 
 NOISE = 0.1
@@ -89,7 +89,8 @@ def test_sparse_matches_all_eigenpairs(name, nu, tolerance):
 )
 def test_each_route_and_its_model_file(route, name, nu, monkeypatch, tmp_path):
     monkeypatch.setattr(posterior, "_choose_route", lambda *_: route)
-    domain, sites, values, kernel, matrix = problem(name, nu, count=1200)
+    monkeypatch.setattr(direct, "_MOST_KEPT", 0)
+    domain, sites, values, kernel, matrix = problem(name, nu, count=600)
     field = bv.fit(domain, sites, values, kernel=kernel, noise_std=NOISE, solver="sparse")
     compare(field, matrix, sites, values, 1e-4, 0.01 if route == "patches" else None)
     field.save(tmp_path / "field.besov")

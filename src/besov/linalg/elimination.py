@@ -20,7 +20,7 @@ _WIDEST = 96
 # A panel may store this many zeros, and this share on top, to spare a separate one.
 _FREE_ZEROS, _ZERO_SHARE = 24, 0.08
 # The size of a factor from which a second order is tried.
-_WORTH_DISSECTING, _WORTH_DISSECTING_PER_NODE = 2_000_000, 45
+_WORTH_DISSECTING, _WORTH_DISSECTING_PER_NODE = 300_000, 45
 
 
 class Panels(NamedTuple):

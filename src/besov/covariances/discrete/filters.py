@@ -115,7 +115,7 @@ class RationalFilter(Filter):
     def diagonal(self, x: sparse.csr_array) -> Floats:
         return quadratic_forms(self.pencil.pattern, self._entries, x)
 
-    def in_order(self, x: sparse.csr_array) -> Indices:
+    def _in_order(self, x: sparse.csr_array) -> Indices:
         """Order readings so that those which follow each other need the same parts of a factor."""
         ranks = np.append(self.pencil.factoriser.elimination.ranks[x.indices], 0)
         return np.argsort(ranks[x.indptr[:-1]], kind="stable")
@@ -127,22 +127,19 @@ class RationalFilter(Filter):
     def between(self, x: sparse.csr_array, y: sparse.csr_array) -> Floats:
         if x.shape[0] < y.shape[0]:
             return self.between(y, x).T
-        order, matrix = self.factorised().in_order(y), np.empty((y.shape[0], x.shape[0]))
-        if x is not y:
-            spread(
-                lambda rows: matrix.__setitem__(order[rows], self.product(x, y[order[rows]]).T),
-                self.pieces(len(order)),
-            )
-            return matrix.T
-        x = x[order]
+        order, matrix = self.factorised()._in_order(y), np.empty((x.shape[0], y.shape[0]))
+        symmetric, y = x is y, y[order]
 
-        def fill(rows: slice) -> None:
-            block = self.product(x[rows.start :], x[rows])
-            matrix[np.ix_(order[rows.start :], order[rows])] = block
-            matrix[np.ix_(order[rows], order[rows.start :])] = block.T
+        def fill(piece: slice) -> None:
+            if symmetric:
+                block = self.product(y[piece.start :], y[piece])
+                matrix[piece.start :, piece], matrix[piece, piece.start :] = block, block.T
+            else:
+                matrix[:, piece] = self.product(x, y[piece])
 
         spread(fill, self.pieces(len(order)))
-        return matrix
+        back = np.argsort(order)
+        return (matrix[back] if symmetric else matrix).take(back, axis=1)
 
     def product(self, x: sparse.csr_array, y: sparse.csr_array) -> Floats:
         """Return x · F · yᵀ for a few rows of y."""

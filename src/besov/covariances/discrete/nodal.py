@@ -152,7 +152,7 @@ class Nodal(Covariance):
             columns = self.filter.between(
                 sparse.eye_array(count, format="csr"), self.scaled(self.domain.reading(y))
             )
-            self._memory.update(y=y, columns=np.ascontiguousarray(columns))
+            self._memory.update(y=y, columns=columns)
         return self._memory["columns"]
 
     def diagonal(self, x: Floats) -> Floats:

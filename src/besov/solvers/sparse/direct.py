@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from scipy import linalg, sparse
 
-from besov.arrays import Floats, Indices, slices
+from besov.arrays import Floats, slices
 from besov.covariances.discrete.filters import EigenFilter
 from besov.errors import SolveError
 from besov.linalg.pencil import entries_on, pattern_of, quadratic_forms
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from besov.linalg.factors import Factor, Factoriser
 
 _COLUMNS_AT_ONCE, _ROWS_AT_ONCE = 32, 2048
+_MOST_KEPT = 2**26
 
 
 class ByPrecision(Route):
@@ -76,38 +77,45 @@ class BySites(Route):
     """For few sites: a dense factorisation of their covariance, and a solve on the nodes for each."""
 
     @cached_property
-    def _order(self) -> Indices:
-        return self._filter.in_order(self.sites)
+    def _to_nodes(self) -> Floats | None:
+        """The covariance of every node with the sites, if there is room to keep it."""
+        sites, count = self._scaled_sites, self.sites.shape[1]
+        if count * sites.shape[0] > _MOST_KEPT:
+            return None
+        return self._filter.between(sparse.diags_array(self.prior.scales, format="csr"), sites)
+
+    def _to_sites(self, x: sparse.csr_array) -> Floats:
+        if self._to_nodes is not None:
+            return x @ self._to_nodes
+        return self._filter.between(self._scaled_sites if x is self.sites else self.prior.scaled(x), self._scaled_sites)
 
     @cached_property
     def _whitener(self) -> Floats:
-        """W with Wᵀ W = C⁻¹. Each row reaches only the sites up to its own in the order of elimination."""
-        sites = self._scaled_sites[self._order]
-        factor, self.approximations["jitter"] = noisy_cholesky(
-            self._filter.between(sites, sites), self.noise[self._order]
-        )
-        return linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0][:, np.argsort(self._order)]
+        """The lower triangular W with Wᵀ W = C⁻¹."""
+        factor, self.approximations["jitter"] = noisy_cholesky(self._to_sites(self.sites), self.noise)
+        return linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
 
     def smooth(self, columns: Floats, accuracy: float) -> Smoothed:
         return self._from_weights(columns, self._whitener.T @ (self._whitener @ columns))
 
     def _explained(self, x: sparse.csr_array) -> Floats:
-        return self._whitener @ self._filter.between(self._scaled_sites, self.prior.scaled(x))
+        return linalg.blas.dtrmm(1.0, self._whitener, self._to_sites(x).T, lower=True, overwrite_b=True)
 
     def variance(self, x: sparse.csr_array) -> Floats:
         whitener, prior = self._whitener, self._filter.diagonal(self.prior.scaled(x))
-        if x.shape[0] <= len(whitener):
-            return prior - np.square(self._explained(x)).sum(axis=0)
+        if self._to_nodes is not None or x.shape[0] <= len(whitener):
+            blocks = (self._explained(x[rows]) for rows in slices(x.shape[0], _ROWS_AT_ONCE))
+            return prior - np.concatenate([np.einsum("ij,ij->j", block, block) for block in blocks])
 
+        # For many targets it is cheaper to whiten first, and to solve once for each row of W.
         def explained(pieces: list[slice]) -> Floats:
             blocks = (self._spread_out(x, whitener[rows].T) for rows in pieces)
             return sum((np.einsum("ij,ij->i", block, block) for block in blocks), np.zeros(x.shape[0]))
 
         pieces = self._filter.pieces(len(whitener))
         rounds = min(len(pieces), 8 * thread_count())
-        return prior - sum(
-            spread(explained, [pieces[start::rounds] for start in range(rounds)], "Finding the error bars")
-        )
+        shares = [pieces[start::rounds] for start in range(rounds)]
+        return prior - sum(spread(explained, shares, "Finding the error bars"))
 
     def covariance(self, x: sparse.csr_array, y: sparse.csr_array) -> Floats:
         left = self._explained(x)
