@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
+from scipy.fft import dct
 from scipy.special import erfc
 
 from besov.arrays import Floats
@@ -54,6 +55,9 @@ def split(table: RadialTable, wavenumber: float, error: float, sphere: float = m
         spectra = _high_spectra(np.column_stack([basis, np.where(phases > phase, line, 0)]))
         coefficients = np.linalg.lstsq(spectra[:, :-1], -spectra[:, -1], rcond=1e-15)[0]
         left = np.abs(spectra[:, :-1] @ coefficients + spectra[:, -1]).sum()
+        if not inside:
+            # A peak narrower than the samples' spacing leaves no trace in their spectrum.
+            left = max(left, abs(table.at_zero - _interpolate_to_zero(line)))
         return float(left / abs(table.at_zero)), radius, coefficients
 
     phase, best = 0.0, attempt(0.0)
@@ -77,9 +81,12 @@ def support(table: RadialTable, error: float, longest: float) -> float:
 
 def _high_spectra(columns: Floats) -> Floats:
     """Return the cosine coefficients above the wavenumber of even functions, given on the half line."""
-    from scipy.fft import dct
-
     return dct(columns, axis=0)[math.ceil(_LINE / math.pi) :] / len(columns)
+
+
+def _interpolate_to_zero(line: Floats) -> float:
+    coefficients = dct(line) / len(line)
+    return float(coefficients.sum() - coefficients[0] / 2)
 
 
 def _without(table: RadialTable, radius: float, coefficients: Floats) -> RadialTable:

@@ -36,6 +36,15 @@ def group_into_cells(tree: Tree, leaves: NDArray[np.int32], most: int, x: Floats
     return Cells(keys[first], *_boxes(tree, keys[first], x[first], sides[first]), offsets, targets)
 
 
+@compiled
+def distances_to_sites(tree: Tree, x: Floats) -> Floats:
+    """Return each position's distance from the nearest site, give or take a third."""
+    distances, stack = np.empty(len(x)), np.empty(tree.depth + 2, np.int64)
+    for target in range(len(x)):
+        distances[target] = _nearest_cell(tree, tree.size, np.int64(1), x[target], stack)[1]
+    return distances
+
+
 @inlined
 def _half_side(half_sides: Floats, radius: Floats, node: int, axis: int) -> float:
     # Sites along a line or a track still have targets on both sides.
@@ -83,7 +92,7 @@ def _locate(
 
 @internal
 def _nearest_cell(
-    tree: Tree, leaves: NDArray[np.int32], most: int, point: Floats, stack: Indices
+    tree: Tree, leaves: NDArray[np.int32], most: int | np.int64, point: Floats, stack: Indices
 ) -> tuple[int, float]:
     """Return the cell's node that is nearest to the point, give or take a third, and the distance to it."""
     _, _, wraps, _, size, split_axis, centres, half_sides, _, _ = tree

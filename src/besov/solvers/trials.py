@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from besov.arrays import Floats
+from besov.solvers.cells import distances_to_sites
 from besov.solvers.neighborhoods import Detail
 from besov.solvers.sorted_problem import SortedProblem
 
@@ -29,7 +30,7 @@ _STD_ERROR = 0.025
 _SAFETY = 1.8
 # An absolute error is mostly that in the widest gaps, which they are likelier still to miss.
 _SAFETY_OF_TOLERANCE = 5.0
-_CELLS, _TARGETS_PER_CELL = 16, 8
+_CELLS, _TARGETS_PER_CELL, _CANDIDATES = 16, 8, 256
 
 
 class Trial(NamedTuple):
@@ -45,12 +46,15 @@ class Trials:
 
     @cached_property
     def targets(self) -> Floats:
-        """Small clumps of positions: half of them where the sites are, half anywhere in their box."""
+        """Small clumps of positions: half where the sites are, half anywhere in their box but mostly in gaps."""
         tree, domain = self.problem.tree, self.problem.covariance.domain
         count, width = tree.positions.shape
-        among = tree.positions[((np.arange(_CELLS) + 0.5) * count / _CELLS).astype(int)]
-        anywhere = domain.settle(tree.centre[0] + tree.half_sides[0] * _scatter(_CELLS, width))
-        cells = self.problem.kriging(LEVELS[1]).cells(np.concatenate([among, anywhere]))
+        kriging, steps = self.problem.kriging(LEVELS[1]), np.arange(_CELLS) / _CELLS
+        among = tree.positions[((steps + 0.5 / _CELLS) * count).astype(int)]
+        candidates = domain.settle(tree.centre[0] + tree.half_sides[0] * _scatter(_CANDIDATES, width))
+        emptiest = np.argsort(-distances_to_sites(tree, candidates), kind="stable")
+        anywhere = candidates[emptiest[(steps**2 * _CANDIDATES).astype(int)]]
+        cells = kriging.cells(np.concatenate([among, anywhere]))
         offsets = 0.85 * _scatter(_TARGETS_PER_CELL, width)
         clumps = cells.centre[:, None] + cells.half_sides[:, None] * offsets
         return domain.settle(clumps.reshape(-1, width))
