@@ -40,7 +40,7 @@ def fill_cylinder(
         # As in `look_up`, but the cell is found once for all the powers, whose pieces lie side by side.
         for j in range(len(row)):
             bits = np.float64(squares[j]).view(np.int64)
-            cell = np.uint64(min(max((bits >> shift) - first_cell, 0), len(powers) - 1))
+            cell = np.uint64(min(max(int(bits >> shift) - first_cell, 0), len(powers) - 1))
             t, correction = (bits & ((1 << shift) - 1)) * cell_width, 0.0
             for power in range(terms[cell] - 1, -1, -1):
                 c = powers[cell, np.uint64(power)]
