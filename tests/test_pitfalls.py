@@ -307,3 +307,12 @@ def test_the_report_says_what_length_means(fit, domain):
     apart = report.correlation_distance if domain == PLANE else np.degrees(report.correlation_distance)
     assert report.kernel.on(domain)([0, 0], [apart, 0])[0, 0] == pytest.approx(0.05, rel=1e-4)
     assert f"5% at a distance of {report.correlation_distance:.4g}" in str(report)
+
+
+@pytest.mark.parametrize("shrink", [1e-3, 1e-6])
+def test_a_small_survey_on_the_globe_is_a_plane(solver, shrink):
+    sites, targets = shrink * SITES, shrink * TARGETS
+    kernel = bv.Matern(nu=1.5, length=np.radians(20 * shrink), variance=1)
+    curved = bv.fit(SPHERE, sites, VALUES, kernel=kernel, noise_std=0.1, solver=solver)
+    mean, std = answer(bv.fit(PLANE, SITES, VALUES, kernel=kernel_for(PLANE), noise_std=0.1))
+    assert rms((curved.mean(targets) - mean) / std) < 0.1
