@@ -69,6 +69,8 @@ def _locate(
     _, _, _, _, size, split_axis, centres, half_sides, radius, depth = tree
     stack = np.empty(depth + 2, np.int64)
     unit = radius[0] if radius[0] else 1.0
+    # With many axes a box's corners lie far beyond its faces.
+    narrowing = 1.0 if x.shape[1] <= 4 else 1 / x.shape[1]
     for target in range(len(x)):
         node = 0
         while leaves[node] > most:
@@ -81,7 +83,7 @@ def _locate(
         keys[target] = nearest
         if _holds(centres, half_sides, radius, nearest, x, target):
             continue
-        octave = np.ceil(np.log2(max(distance, radius[nearest]) / unit))
+        octave = np.ceil(np.log2(max(distance, radius[nearest]) * narrowing / unit))
         sides[target] = unit * 2.0**octave
         code = np.int64(octave)
         for axis in range(x.shape[1]):

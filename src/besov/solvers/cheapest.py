@@ -19,7 +19,7 @@ from besov.threads import serial_blas
 # That is worth this factor on the time, and these nanoseconds besides.
 _PREMIUM, _GRACE = 1.5, 4e9
 _MOST_STEPS = 150
-_LARGEST_DENSE_FALLBACK = {"default": 6000, "tolerance": 20_000}
+_LARGEST_DENSE_FALLBACK = 16_000
 
 
 def solve_cheapest(problem: Problem) -> Posterior:
@@ -30,10 +30,7 @@ def solve_cheapest(problem: Problem) -> Posterior:
             if posterior := _iterative_if_cheaper(trials):
                 return posterior
     level, excess = trials.level_for_mean()
-    if (
-        excess > 1
-        and len(problem.sites) <= _LARGEST_DENSE_FALLBACK["tolerance" if problem.tolerance else "default"]
-    ):
+    if excess > 1 and len(problem.sites) <= _LARGEST_DENSE_FALLBACK:
         return DensePosterior.solve(problem)
     return NeighborsPosterior.at_level(trials, level, excess)
 

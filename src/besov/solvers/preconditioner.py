@@ -83,8 +83,9 @@ def _largest_nodes(size: NDArray[np.int32], leaves: NDArray[np.int32], most: int
 
 @compiled
 def _within_leaves(
-    formula: Formula, tree: Tree, summaries: Summaries, leaves: NDArray[np.int32], detail: Detail, cells: Cells,
-    first_cell: int, stop_cell: int, noise: Floats, vector: Floats, averages: Floats, on_sites: Floats,
+    formula: Formula, tree: Tree, summaries: Summaries, leaves: NDArray[np.int32], detail: Detail,
+    cells: Cells, first_cell: int, stop_cell: int,
+    noise: Floats, vector: Floats, averages: Floats, on_sites: Floats,
 ) -> Floats:  # fmt: skip
     """Weigh each site's departure from the local fit by its noise, and pass that back to the nodes."""
     on_nodes = np.zeros(len(averages))

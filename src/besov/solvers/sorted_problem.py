@@ -83,7 +83,8 @@ class SortedProblem:
 
     def kriging(self, detail: Detail) -> LocalKriging:
         """Return the predictor of `columns` at this detail."""
-        detail = detail._replace(per_cell=_PER_CELL.get(self.covariance.domain.dimension, 1))
+        dimension = max(self.covariance.domain.dimension, len(self.tree.wraps) - 1)
+        detail = detail._replace(per_cell=_PER_CELL.get(dimension, 1))
         return LocalKriging(self.covariance, self.tree, self.summaries, detail, self.averages)
 
     @cached_property

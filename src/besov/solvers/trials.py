@@ -27,7 +27,7 @@ DEFAULT_ERROR = 0.1
 # Half of what is promised of the std, at 95% of targets.
 _STD_ERROR = 0.025
 # The next level has an error of its own, and a few trial targets can miss the worst places.
-_SAFETY = 1.8
+_SAFETY = 2.2
 # An absolute error is mostly that in the widest gaps, which they are likelier still to miss.
 _SAFETY_OF_TOLERANCE = 5.0
 _CELLS, _TARGETS_PER_CELL, _CANDIDATES = 16, 8, 256
@@ -46,7 +46,7 @@ class Trials:
 
     @cached_property
     def targets(self) -> Floats:
-        """Small clumps of positions: half where the sites are, half anywhere in their box but mostly in gaps."""
+        """Small clumps of positions: half where the sites are, half anywhere in their box, gaps first."""
         tree, domain = self.problem.tree, self.problem.covariance.domain
         count, width = tree.positions.shape
         kriging, steps = self.problem.kriging(LEVELS[1]), np.arange(_CELLS) / _CELLS
