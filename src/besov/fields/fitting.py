@@ -19,6 +19,9 @@ from besov.kernels import Kernel, Matern
 from besov.kernels.base import require_domain
 from besov.solvers import Sites, check_solver, solve
 
+# Of the posterior std. Solvers aim at a tenth, and their estimate of it is cautious.
+_LARGEST_ERROR = 0.3
+
 
 def fit(
     domain: Domain,
@@ -44,7 +47,7 @@ def fit(
         error_std: Known errors, one number or one per point. Their variance adds to the common noise's.
         trend: `None`, `"constant"`, `"linear"` or `"auto"`, which is a constant (none on a Dirichlet box).
         covariates: More columns of the trend, (n, p). Predictions then need them at the targets.
-        solver: `"dense"`, `"neighbors"`, `"iterative"`, or `"auto"` for the cheapest that is accurate enough.
+        solver: `"dense"`, `"neighbors"`, `"iterative"`, `"sparse"`, or `"auto"` for the cheapest that will do.
         tolerance: The RMS error allowed in the mean, as a fraction of the values' standard deviation.
             By default the error is under a tenth of the posterior std.
 
@@ -80,6 +83,11 @@ def fit(
 
     if len(dropped):
         caveats.insert(0, f"Left out {len(dropped):,} row{'s' * (len(dropped) > 1)} with a missing value.")
+    if not tolerance and (error := posterior.approximations.get("error", 0)) > _LARGEST_ERROR:
+        caveats.append(
+            f"The {posterior.name} solver's mean may be {error:.1f} stds from the exact one, which its error bars "
+            'allow for. For the exact mean use solver="dense", on fewer sites if need be.'
+        )
     for caveat in caveats:
         warnings.warn(caveat, FitWarning, stacklevel=2)
     report = Report(

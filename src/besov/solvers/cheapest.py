@@ -20,9 +20,14 @@ from besov.threads import serial_blas
 _PREMIUM, _GRACE = 1.5, 4e9
 _MOST_STEPS = 150
 _LARGEST_DENSE_FALLBACK = 16_000
+# In more, a target needs so many neighbours of its own that the dense solver is quicker too.
+_MOST_LOCAL_DIMENSIONS = 4
 
 
 def solve_cheapest(problem: Problem) -> Posterior:
+    affordable = len(problem.sites) <= _LARGEST_DENSE_FALLBACK
+    if affordable and problem.sites.domain.dimension > _MOST_LOCAL_DIMENSIONS:
+        return DensePosterior.solve(problem)
     announce("Choosing a solver")
     trials = Trials(SortedProblem(problem))
     if has_transform(problem.covariance):
@@ -30,7 +35,7 @@ def solve_cheapest(problem: Problem) -> Posterior:
             if posterior := _iterative_if_cheaper(trials):
                 return posterior
     level, excess = trials.level_for_mean()
-    if excess > 1 and len(problem.sites) <= _LARGEST_DENSE_FALLBACK:
+    if excess > 1 and affordable:
         return DensePosterior.solve(problem)
     return NeighborsPosterior.at_level(trials, level, excess)
 

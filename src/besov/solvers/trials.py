@@ -50,7 +50,10 @@ class Trials:
         tree, domain = self.problem.tree, self.problem.covariance.domain
         count, width = tree.positions.shape
         kriging, steps = self.problem.kriging(LEVELS[1]), np.arange(_CELLS) / _CELLS
-        among = tree.positions[((steps + 0.5 / _CELLS) * count).astype(int)]
+        sites = ((steps + 0.5 / _CELLS) * count).astype(int)
+        # A step the size of that between two other neighbours leads from a site to a typical new one.
+        here, after, next_after = (tree.positions[np.minimum(sites + ahead, count - 1)] for ahead in range(3))
+        among = domain.settle(here + after - next_after)
         candidates = domain.settle(tree.centre[0] + tree.half_sides[0] * _scatter(_CANDIDATES, width))
         emptiest = np.argsort(-distances_to_sites(tree, candidates), kind="stable")
         anywhere = candidates[emptiest[(steps**2 * _CANDIDATES).astype(int)]]
