@@ -20,8 +20,8 @@ if TYPE_CHECKING:
         Sphere,
         Torus,
     )
-    from besov.fields import Field, Report, fit, load
-    from besov.kernels import Besov, Matern
+    from besov.fields import Field, Report, fit, load, prior
+    from besov.kernels import Besov, Matern, MixedSobolev, PoweredExponential, Separable, Spectral
 
 __version__ = "0.1.0"
 
@@ -51,6 +51,7 @@ __all__ = [
     "Torus",
     "fit",
     "load",
+    "prior",
 ]
 
 
