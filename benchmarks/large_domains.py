@@ -21,7 +21,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("domain", choices=["mesh", "graph"])
     parser.add_argument("--sites", type=int, default=50_000)
-    parser.add_argument("--nu", type=float, help="give the parameters, with this smoothness; else estimate them")
+    parser.add_argument(
+        "--nu", type=float, help="give the parameters, with this smoothness; else estimate them"
+    )
     options, rng = parser.parse_args(), np.random.default_rng(0)
     if options.domain == "mesh":
         vertices, faces = icosphere(8)
@@ -32,7 +34,11 @@ def main() -> None:
     everywhere = np.arange(domain.size)
     sites = rng.permutation(everywhere)[: options.sites]
     values = truth[sites] + NOISE_STD * rng.normal(size=len(sites))
-    given = {"kernel": bv.Matern(nu=options.nu, length=length, variance=1), "noise_std": NOISE_STD} if options.nu else {}
+    given = (
+        {"kernel": bv.Matern(nu=options.nu, length=length, variance=1), "noise_std": NOISE_STD}
+        if options.nu
+        else {}
+    )
     seconds, field = timed(lambda: bv.fit(domain, sites, values, **given))
     print(field.report, f"\nfit {seconds:.0f} s", flush=True)
     show("mean and std", *timed(lambda: Answer(field.mean(everywhere), field.std(everywhere))), truth)

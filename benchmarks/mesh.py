@@ -9,7 +9,19 @@ from pathlib import Path
 
 import numpy as np
 import robust_laplacian
-from harness import LENGTH, NOISE_STD, NU, Answer, compare, draw_on_sphere, lon_lat, show, spectrum, timed, timed_warm
+from harness import (
+    LENGTH,
+    NOISE_STD,
+    NU,
+    Answer,
+    compare,
+    draw_on_sphere,
+    lon_lat,
+    show,
+    spectrum,
+    timed,
+    timed_warm,
+)
 from scipy import linalg, sparse
 
 import besov as bv
@@ -32,7 +44,9 @@ def exact_mean(vertices, faces, sites, values):
     masses = mass.diagonal()
     highest = np.max(2 * stiffness.diagonal() / masses)
     series = np.polynomial.Chebyshev.interpolate(spectrum, DEGREE, [0, highest]).coef
-    step = sparse.csr_array(sparse.diags_array(4 / (highest * masses)) @ stiffness - 2 * sparse.eye_array(len(masses)))
+    step = sparse.csr_array(
+        sparse.diags_array(4 / (highest * masses)) @ stiffness - 2 * sparse.eye_array(len(masses))
+    )
     before = sparse.diags_array(1 / masses, format="csc")[:, sites].toarray()
     term = step @ before / 2
     columns = series[0] * before

@@ -17,7 +17,10 @@ def jobs():
     valid = rng.permutation(np.flatnonzero(thickness > 0))
     train, test = np.split(valid, [len(valid) // 10])
     yield "cortex", Job(cortex, train, thickness[train], test, thickness[test])
-    yield "cortex in space", Job(bv.Euclidean(3), cortex.xyz[train], thickness[train], cortex.xyz[test], thickness[test])
+    yield (
+        "cortex in space",
+        Job(bv.Euclidean(3), cortex.xyz[train], thickness[train], cortex.xyz[test], thickness[test]),
+    )
 
     bunny = read_mesh(DATA / "stanford_bunny.obj")
     x, y, z = bunny.xyz.T

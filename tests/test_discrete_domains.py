@@ -6,6 +6,7 @@ import pytest
 from geometries import Reference, icosphere, roads, square
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from test_manual import run_examples
 
 import besov as bv
 
@@ -182,3 +183,8 @@ def test_domains_copy_their_input():
 def test_bad_input_is_named(make, message):
     with pytest.raises(bv.InputError, match=message):
         make()
+
+
+def test_the_manual_recovers_its_field():
+    everywhere = run_examples("meshes-and-graphs.md")["everywhere"]
+    assert_allclose(everywhere["mean"], np.sin(everywhere.node * np.pi / 50), atol=0.2)

@@ -10,6 +10,7 @@ from besov.cli import options
 from besov.cli.console import reporting, say
 from besov.cli.options import INPUT, MODEL, OUTPUT, option
 from besov.cli.request import Request
+from besov.errors import InputError
 
 app = typer.Typer(
     add_completion=False,
@@ -106,6 +107,8 @@ def fit(
     """Fit a field to a table of measurements, and map it or predict at other sites."""
     request = Request(grid, options.split_bounds(bounds), at, output, plot, save, when)
     options.check_geometry(domain=domain, mesh=mesh, graph=graph, nodes=nodes, time=time)
+    if time is not None and length is not None:
+        raise InputError("Space and time each have a length, so leave out --length and both are estimated.")
     request.check(file, mesh, graph, nodes)
     coordinates = options.split_names(coords, "--coords")
     covariate_names = options.split_names(covariates, "--covariates")

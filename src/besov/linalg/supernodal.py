@@ -1,7 +1,7 @@
 """The loops of a sparse factorisation A = L Lᵀ, for real and for complex symmetric matrices.
 
 Nothing is conjugated and nothing pivoted, which is sound where the real or the imaginary part is definite.
-A finished panel holds the *inverse* of its diagonal block above the rest of its columns of L.
+For columns of L with the diagonal block H above B, a finished panel holds H⁻¹ above −B H⁻¹.
 """
 
 from typing import Any
@@ -15,6 +15,9 @@ from besov.linalg.elimination import Panels
 
 Numbers = NDArray[Any]
 
+# Up to this width, gathering rows for a matrix product costs more than the product.
+_NARROW = 8
+
 
 @compiled
 def factorise(panels: Panels, values: Numbers) -> None:
@@ -23,17 +26,17 @@ def factorise(panels: Panels, values: Numbers) -> None:
     for supernode in range(len(panels.columns) - 1):
         head, body, rows = _panel(panels, values, supernode)
         _invert_root(head)
-        if len(rows):
-            _assign(body, np.dot(body, head.T))
-        first = 0
+        columns, first = np.dot(body, head.T), 0
         while first < len(rows):
             last, origin, width = _next_ancestor(panels, rows, first, depths)
-            update = np.dot(body[first:], body[first:last].T)
+            update = np.dot(columns[first:], columns[first:last].T)
             for i in range(len(update)):
                 line = origin + depths[i] * width
                 for j in range(last - first):
                     values[np.uint64(line + rows[first + j])] -= update[i, j]
             first = last
+        body.fill(0)
+        _add(body, -1.0, np.dot(columns, head))
 
 
 @compiled
@@ -42,10 +45,9 @@ def invert(panels: Panels, values: Numbers) -> None:
     depths = np.full(len(panels.owners), 0)
     for supernode in range(len(panels.columns) - 2, -1, -1):
         head, body, rows = _panel(panels, values, supernode)
-        multipliers = np.dot(body, head)
-        _assign(head, np.dot(head.T, head))
+        multipliers, inverse, first = body.copy(), np.dot(head.T, head), 0
+        head.fill(0)
         body.fill(0)
-        first = 0
         while first < len(rows):
             last, origin, width = _next_ancestor(panels, rows, first, depths)
             known = np.empty((len(rows) - first, last - first), values.dtype)
@@ -53,12 +55,13 @@ def invert(panels: Panels, values: Numbers) -> None:
                 line = origin + depths[i] * width
                 for j in range(last - first):
                     known[i, j] = values[np.uint64(line + rows[first + j])]
-            _subtract(body[first:], np.dot(known, multipliers[first:last]))
+            _add(body[first:], 1.0, np.dot(known, multipliers[first:last]))
             if last < len(rows):
-                _subtract(body[first:last], np.dot(known[last - first :].T, multipliers[last:]))
+                _add(body[first:last], 1.0, np.dot(known[last - first :].T, multipliers[last:]))
             first = last
+        _add(head, 1.0, inverse)
         if len(rows):
-            _subtract(head, np.dot(multipliers.T, body))
+            _add(head, 1.0, np.dot(multipliers.T, body))
 
 
 @compiled
@@ -69,23 +72,37 @@ def substitute(
     for supernode in upward:
         head, body, rows = _panel(panels, values, supernode)
         own = x[slots[panels.columns[supernode]] :][: len(head)]
-        _assign(own, np.dot(head, own))
         update = np.dot(body, own)
         for i in range(len(rows)):
             line = x[slots[rows[i]]]
             for j in range(len(line)):
-                line[j] -= update[i, j]
+                line[j] += update[i, j]
+        np.dot(head.T, np.dot(head, own), own)
     for supernode in downward[::-1]:
         head, body, rows = _panel(panels, values, supernode)
         own = x[slots[panels.columns[supernode]] :][: len(head)]
-        known = np.empty((len(rows), x.shape[1]), x.dtype)
-        for i in range(len(rows)):
-            line = x[slots[rows[i]]]
+        if len(head) <= _NARROW:
+            _add_rows(own, body, x, rows, slots)
+        elif len(rows):
+            known = np.empty((len(rows), x.shape[1]), x.dtype)
+            for i in range(len(rows)):
+                line = x[slots[rows[i]]]
+                for j in range(len(line)):
+                    known[i, j] = line[j]
+            _add(own, 1.0, np.dot(body.T, known))
+
+
+@inlined
+def _add_rows(own: Numbers, body: Numbers, x: Numbers, rows: Indices, slots: Indices) -> None:
+    """Add bodyᵀ · x[rows] to `own`, four rows at a time. Past the end the last row repeats, weighing 0."""
+    for i in range(0, len(rows), 4):
+        k, m, n = min(i + 1, len(rows) - 1), min(i + 2, len(rows) - 1), min(i + 3, len(rows) - 1)
+        x_i, x_k, x_m, x_n = x[slots[rows[i]]], x[slots[rows[k]]], x[slots[rows[m]]], x[slots[rows[n]]]
+        for column in range(len(own)):
+            w_i, w_k = body[i, column], body[k, column] * (k - i)
+            w_m, w_n, line = body[m, column] * (m - k), body[n, column] * (n - m), own[column]
             for j in range(len(line)):
-                known[i, j] = line[j]
-        if len(rows):
-            _subtract(own, np.dot(body.T, known))
-        _assign(own, np.dot(head.T, own))
+                line[j] += (w_i * x_i[j] + w_k * x_k[j]) + (w_m * x_m[j] + w_n * x_n[j])
 
 
 @inlined
@@ -135,16 +152,9 @@ def _invert_root(block: Numbers) -> None:
                 block[i, j] -= multiplier * block[k, j]
 
 
-# Numba's own slice assignments take seconds to compile, and check for overlaps.
 @internal
-def _assign(target: Numbers, source: Numbers) -> None:
+def _add(target: Numbers, factor: float, source: Numbers) -> None:
+    # Numba's own array expressions take seconds to compile, and check for overlaps.
     for i in range(source.shape[0]):
         for j in range(source.shape[1]):
-            target[i, j] = source[i, j]
-
-
-@internal
-def _subtract(target: Numbers, source: Numbers) -> None:
-    for i in range(source.shape[0]):
-        for j in range(source.shape[1]):
-            target[i, j] -= source[i, j]
+            target[i, j] += factor * source[i, j]

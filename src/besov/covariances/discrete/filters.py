@@ -16,7 +16,7 @@ from besov.threads import spread, thread_count
 if TYPE_CHECKING:
     from besov.linalg.factors import Factor
 
-_COLUMNS_AT_ONCE, _FEWEST_COLUMNS, _WORKSPACE = 64, 24, 2**24
+_COLUMNS_AT_ONCE, _FEWEST_COLUMNS, _WORKSPACE = 128, 24, 2**24
 _ROWS_AT_ONCE = 2048
 
 

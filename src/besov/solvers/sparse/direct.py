@@ -87,7 +87,9 @@ class BySites(Route):
     def _to_sites(self, x: sparse.csr_array) -> Floats:
         if self._to_nodes is not None:
             return x @ self._to_nodes
-        return self._filter.between(self._scaled_sites if x is self.sites else self.prior.scaled(x), self._scaled_sites)
+        return self._filter.between(
+            self._scaled_sites if x is self.sites else self.prior.scaled(x), self._scaled_sites
+        )
 
     @cached_property
     def _whitener(self) -> Floats:
