@@ -1,4 +1,4 @@
-"""Default fits on real geometry: road speeds, cortical thickness, and a made-up signal on the Stanford bunny."""
+"""Default fits on real geometry: road speeds, cortical thickness, and a made-up signal on the bunny."""
 
 import numpy as np
 import pandas as pd

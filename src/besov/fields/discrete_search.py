@@ -65,9 +65,7 @@ def _groups(domain: Discrete, positions: Floats) -> list[Indices]:
     homes = positions[:, 0].astype(np.int64)
     rows = np.flatnonzero(~np.isin(homes, domain.loose))
     if len(rows) < 3:
-        raise InputError(
-            "The sites are stray vertices far from every face. Check their indices, or give the kernel and noise_std."
-        )
+        raise InputError("The sites are stray vertices far from every face. Check their indices.")
     if len(rows) <= _MOST_EXACT_SITES:
         return [rows]
     # The thin sample follows the nodes, so that the order of the input does not matter.
