@@ -6,6 +6,9 @@ from scipy.sparse import csgraph
 
 from besov.arrays import Indices
 
+# The least share of the load that a split may take in order to keep both sides connected.
+_LEAST_SHARE = 0.15
+
 
 def clusters(links: sparse.csr_array, loads: Indices, most: int) -> list[Indices]:
     """Split the nodes into clusters whose `loads` add up to `most` or less, unless one node's is more.
@@ -18,12 +21,21 @@ def clusters(links: sparse.csr_array, loads: Indices, most: int) -> list[Indices
         if len(nodes) == 1 or loads[nodes].sum() <= most:
             finished.append(nodes)
             continue
-        order = _sweep(graph)
-        totals = np.cumsum(loads[nodes[order]])
-        middle = np.clip(np.searchsorted(totals, totals[-1] / 2), 1, len(nodes) - 1)
-        for half in (np.sort(order[middle:]), np.sort(order[:middle])):
-            waiting.append((nodes[half], graph[half][:, half]))
+        far = _far_half(graph, loads[nodes])
+        waiting += [
+            (nodes[half], graph[half][:, half]) for half in (far, np.delete(np.arange(len(nodes)), far))
+        ]
     return finished
+
+
+def _far_half(graph: sparse.csr_array, loads: Indices) -> Indices:
+    """Return the nodes that a sweep reaches after half the load, less the scraps that it cuts off from them."""
+    order = _sweep(graph)
+    totals = np.cumsum(loads[order])
+    far = np.sort(order[np.clip(np.searchsorted(totals, totals[-1] / 2), 1, len(order) - 1) :])
+    labels = csgraph.connected_components(graph[far][:, far], connection="strong")[1]
+    shares = np.bincount(labels, loads[far]) / totals[-1]
+    return far[labels == shares.argmax()] if shares.max() >= _LEAST_SHARE else far
 
 
 def _sweep(graph: sparse.csr_array) -> Indices:

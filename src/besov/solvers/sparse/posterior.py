@@ -26,6 +26,8 @@ _ROUTES: dict[str, type[Route]] = {
 }
 _FEW_SITES, _MOST_SITE_SOLVES = 2500, 1e9  # the second is sites × nodes
 _MOST_MODES = 4000
+# Where an iteration stops, relative to the values.
+_ACCURACY = 1e-5
 # A factor of more numbers per node is that of a small world, which cannot be cut into patches.
 _MOST_FILL, _MOST_DENSE_SITES = 400, 15_000
 # The condition of a precision matrix at which six digits are left, and at which three are.
@@ -101,7 +103,7 @@ class SparsePosterior(Posterior):
         means = np.array([np.bincount(group, shares * column) for column in columns.T], float).T
         scatter = (columns - means[group]) * np.sqrt(self._weights)[:, None]
         spread = float(np.linalg.norm(problem.values))
-        accuracy = min(1e-6, problem.tolerance / spread) if problem.tolerance and spread else 1e-6
+        accuracy = min(_ACCURACY, problem.tolerance / spread) if problem.tolerance and spread else _ACCURACY
         nodes, products, misfits = route.smooth(means, accuracy)
         products = products + scatter.T @ scatter
         values, vectors = np.linalg.eigh(products[:-1, :-1])
