@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from besov.errors import FitWarning, InputError, SolveError
 
 if TYPE_CHECKING:
+    from besov import analysis, schauder
     from besov.domains import (
         Box,
         Euclidean,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     )
     from besov.fields import Field, Report, fit, load, prior
     from besov.kernels import Besov, Matern, MixedSobolev, PoweredExponential, Separable, Spectral
+    from besov.noise import white_noise
 
 __version__ = "0.1.0"
 
@@ -49,16 +51,21 @@ __all__ = [
     "Spectral",
     "Sphere",
     "Torus",
+    "analysis",
     "fit",
     "load",
     "prior",
+    "schauder",
+    "white_noise",
 ]
 
 
 def __getattr__(name: str) -> Any:
     # Names load on first use, so that `besov --help` needs no numerical library.
+    if name in ("analysis", "schauder"):
+        return import_module(f"besov.{name}")
     if name in __all__:
-        for layer in ("domains", "kernels", "fields"):
+        for layer in ("domains", "kernels", "fields", "noise"):
             module = import_module(f"besov.{layer}")
             if name in module.__all__:
                 return getattr(module, name)
