@@ -47,7 +47,7 @@ def fit(
         error_std: Known errors, one number or one per point. Their variance adds to the common noise's.
         trend: `None`, `"constant"`, `"linear"` or `"auto"`, which is a constant (none on a Dirichlet box).
         covariates: More columns of the trend, (n, p). Predictions then need them at the targets.
-        solver: `"dense"`, `"neighbors"`, `"iterative"`, `"sparse"`, or `"auto"` for the cheapest that will do.
+        solver: `"dense"`, `"neighbors"`, `"iterative"`, `"sparse"`, or `"auto"` for the cheapest.
         tolerance: The RMS error allowed in the mean, as a fraction of the values' standard deviation.
             By default the error is under a tenth of the posterior std.
 
@@ -85,8 +85,8 @@ def fit(
         caveats.insert(0, f"Left out {len(dropped):,} row{'s' * (len(dropped) > 1)} with a missing value.")
     if not tolerance and (error := posterior.approximations.get("error", 0)) > _LARGEST_ERROR:
         caveats.append(
-            f"The {posterior.name} solver's mean may be {error:.1f} stds from the exact one, which its error bars "
-            'allow for. For the exact mean use solver="dense", on fewer sites if need be.'
+            f"The {posterior.name} solver's mean may be {error:.1f} stds from the exact one, "
+            'which its error bars allow for. For the exact mean, use solver="dense" on fewer sites.'
         )
     for caveat in caveats:
         warnings.warn(caveat, FitWarning, stacklevel=2)
