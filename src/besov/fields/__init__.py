@@ -3,6 +3,8 @@
 from besov.fields.field import Field, load
 from besov.fields.fitting import fit
 from besov.fields.model import Labels
+from besov.fields.priors import prior
+from besov.fields.regions import Average
 from besov.fields.report import Report
 
-__all__ = ["Field", "Labels", "Report", "fit", "load"]
+__all__ = ["Average", "Field", "Labels", "Report", "fit", "load", "prior"]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,13 +12,15 @@ from besov import archive
 from besov.arrays import Floats, as_floats, slices
 from besov.domains import Discrete, Domain
 from besov.errors import InputError
-from besov.fields import grids, storage
+from besov.fields import grids, regions, storage
 from besov.fields.measurements import column_names, read_covariates, read_errors
 from besov.fields.model import Data, Labels
+from besov.fields.randomness import Draw, Seed, read_rng, read_size
+from besov.fields.regions import Average
 from besov.fields.report import Report
 from besov.kernels import Kernel
 from besov.limits import require_memory
-from besov.solvers import Posterior
+from besov.solvers import Posterior, Problem
 
 if TYPE_CHECKING:
     import xarray
@@ -28,7 +31,7 @@ _FEWEST_TARGETS_AT_ONCE = 2**18
 class Field:
     """A field known through measurements: its best estimate and its uncertainty, anywhere on the domain.
 
-    Fields come from `fit` and `load`, and never change.
+    Fields come from `fit`, `prior` and `load`, and never change.
     """
 
     def __init__(
@@ -107,7 +110,7 @@ class Field:
         """
         std = as_floats(std, "std")
         if error_std is None:
-            error_std = np.sqrt(np.mean(self._data.measurements.error_std**2))
+            error_std = np.sqrt(np.sum(self._data.measurements.error_std**2) / max(len(self.values), 1))
         return np.sqrt(std**2 + self.noise_std**2 + read_errors(error_std, std.size).reshape(std.shape) ** 2)
 
     def covariance(
@@ -127,6 +130,85 @@ class Field:
         )
         return self._posterior.covariance(*rows, *columns) if all(shape) else np.empty(shape)
 
+    def exceedance(
+        self,
+        targets: ArrayLike,
+        threshold: ArrayLike,
+        *,
+        noise: bool = False,
+        error_std: ArrayLike | None = None,
+        covariates: ArrayLike | None = None,
+    ) -> Floats:
+        """Return the probability that the field, or with `noise` a new measurement, is above the threshold.
+
+        `threshold` is one number, or one per target.
+        """
+        from scipy.special import ndtr
+
+        mean, level = self.mean(targets, covariates=covariates), as_floats(threshold, "threshold")
+        if level.shape not in ((), mean.shape) or np.isnan(level).any():
+            raise InputError(f"threshold must be a number, or one for each of the {len(mean):,} targets.")
+        std = self.std(targets, noise=noise, error_std=error_std, covariates=covariates)
+        return ndtr(np.divide(mean - level, std, out=np.where(mean > level, np.inf, -np.inf), where=std > 0))
+
+    def sample(
+        self, targets: ArrayLike, size: int = 1, *, rng: Seed = None, covariates: ArrayLike | None = None
+    ) -> Floats:
+        """Return (size, len(targets)) independent draws of the field, each joint over the targets.
+
+        `rng` is a seed or a NumPy generator. For a realisation that lasts beyond one call, see `draw`.
+        """
+        from besov.solvers.draws import sample_departures
+
+        points, columns = self._read(targets, covariates)
+        size, generator = read_size(size), read_rng(rng)
+        require_memory(size * len(points), f"{size:,} × {len(points):,} draws", "Ask for fewer at a time.")
+        if not size * len(points):
+            return np.empty((size, len(points)))
+        draws = sample_departures(
+            self._problem, self._posterior, *self._place(points, columns), size, generator
+        )
+        draws += self._at(self._mean, points, columns)
+        return draws
+
+    def draw(self, rng: Seed = None) -> Draw:
+        """Return one realisation as a function of targets, which gives a place one value in all calls."""
+        from besov.solvers.draws import draw_departure
+
+        departure = draw_departure(self._problem, self._posterior, read_rng(rng))
+
+        def realisation(targets: ArrayLike, *, covariates: ArrayLike | None = None) -> Floats:
+            return self._at(lambda *at: self._mean(*at) + departure(*at), *self._read(targets, covariates))
+
+        return realisation
+
+    def average(
+        self,
+        targets: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        *,
+        bounds: ArrayLike | None = None,
+        spacing: ArrayLike | None = None,
+        covariates: ArrayLike | None = None,
+    ) -> Average:
+        """Return the mean and the std of the field's average over some targets, or else over a region.
+
+        `weights` are scaled to add up to 1, and are equal by default. A region is given by `bounds`, as in
+        `grid`, and is the whole domain by default. It is cut into cells of about `spacing`, weighted by area.
+        """
+        if targets is None:
+            if weights is not None or self._report.covariates:
+                raise InputError(
+                    "An average with weights or covariates needs the targets that they belong to."
+                )
+            targets, weights = regions.cells(self._posterior.prior, self.points, bounds, spacing)
+        elif bounds is not None or spacing is not None:
+            raise InputError("Give either targets, or a region by its bounds and spacing.")
+        points, columns = self._read(targets, covariates)
+        shares = regions.read_weights(weights, len(points))
+        variance = self._posterior.variance_of_sum(*self._place(points, columns), shares)
+        return Average(float(shares @ self._at(self._mean, points, columns)), math.sqrt(max(variance, 0)))
+
     def grid_lines(
         self,
         spacing: ArrayLike | None = None,
@@ -138,7 +220,10 @@ class Field:
             raise InputError(
                 "This field has covariates, and a grid has no values for them. Predict at targets that do."
             )
-        return grids.grid_lines(self.domain, self.points, spacing, bounds, times)
+        covered = (
+            self.points if len(self.points) or bounds is not None else regions.corners(self.domain, times)
+        )
+        return grids.grid_lines(self.domain, covered, spacing, bounds, times)
 
     def grid(
         self,
@@ -212,6 +297,11 @@ class Field:
         """Return the positions of targets and their rows of the design."""
         positions = self.domain.embed(points)
         return positions, self._data.basis.design(positions, covariates)
+
+    @property
+    def _problem(self) -> Problem:
+        problem = self._data.problem(self.kernel, self.noise_std, self._tolerance)
+        return replace(problem, covariance=self._posterior.prior)
 
     @property
     def _batch(self) -> int:

@@ -11,6 +11,7 @@ from besov.fields.model import Data, Labels
 from besov.fields.report import Report
 from besov.fields.trends import TrendBasis
 from besov.solvers import Posterior, Sites, restore
+from besov.solvers.prior import PriorPosterior
 
 Header = dict[str, Any]
 Arrays = dict[str, Any]
@@ -41,7 +42,9 @@ def unpack(header: Header, arrays: Arrays) -> Parts:
     sites = Sites(domain, domain.embed(domain.check(measurements.points)))
     data = Data(domain, measurements, sites, TrendBasis(domain, report.trend, **_section("trend", arrays)))
     problem = data.problem(report.kernel, report.noise_std, header["tolerance"])
-    posterior = restore(problem, report.solver, _section("solver", arrays))
+    posterior = (
+        restore(problem, report.solver, _section("solver", arrays)) if len(sites) else PriorPosterior(problem)
+    )
     return data, header["tolerance"], posterior, report, Labels(**describer.arguments(header["labels"]))
 
 

@@ -1,7 +1,7 @@
 """The problem that every solver is given, and the answer that it returns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from besov.solvers.tree import Tree
 
 State = Mapping[str, Floats]
+Predictor = Callable[[Floats, Floats], Floats]
+"""Takes the positions of targets and their rows of the design, and gives a row of predictions for each."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +78,12 @@ class Posterior(ABC):
 
     name: ClassVar[str]
     trend: Trend
+    _problem: Problem
+
+    @property
+    def prior(self) -> Covariance:
+        """The covariance before the measurements."""
+        return self._problem.covariance
 
     @classmethod
     @abstractmethod
@@ -109,3 +117,23 @@ class Posterior(ABC):
 
     @abstractmethod
     def covariance(self, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats: ...
+
+    def predictor(self, columns: Floats, rng: np.random.Generator) -> Predictor:
+        """Return the means that other columns of values at the sites would have given.
+
+        A solver that does not fit their trends draws each from the spread of its own estimate instead.
+        """
+        raise NotImplementedError
+
+    def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
+        """Return the variance of the weighted sum of the field's values."""
+        return float(weights @ self.covariance(x, design, x, design) @ weights)
+
+    def covariance_cost(self, targets: int) -> float:
+        """Return roughly the nanoseconds that the data add to the `covariance` of that many targets."""
+        return 0.0
+
+    @property
+    def prediction_cost(self) -> float:
+        """Roughly the nanoseconds that `predictor` takes for each column."""
+        return 0.0

@@ -26,6 +26,10 @@ class Solution(ABC):
     def __call__(self, x: Floats, lines: list[Floats] | None = None) -> Floats:
         """Return the values at `x`, which may be the grid of `lines`."""
 
+    @abstractmethod
+    def solver(self, trials: Trials) -> Callable[[Floats], "Solved"]:
+        """Return a function that solves in the same way for other values at the sorted sites."""
+
     @property
     @abstractmethod
     def state(self) -> State: ...

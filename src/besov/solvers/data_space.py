@@ -1,22 +1,27 @@
 """Conjugate gradients on (K + noise) c + F β = y with Fᵀ c = 0: one weight per site. Fit for any sites."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from typing import Self
 
 import numpy as np
 
 from besov.arrays import Floats
 from besov.errors import SolveError
-from besov.linalg.cg import conjugate_gradients
+from besov.linalg.cg import Iterate, conjugate_gradients
 from besov.solvers.base import State
 from besov.solvers.convergence import Solution, Solved, iterate
 from besov.solvers.preconditioner import Preconditioner
 from besov.solvers.product import Expansion, FastProduct
 from besov.solvers.sorted_problem import SortedProblem
+from besov.solvers.sums import PRODUCT_ERROR, covariance_with_sum
 from besov.solvers.trials import Trials
 
 _MOST_STEPS = 2000
 _CHECKED_SITES = 32
+_SETTLED_VARIANCE = 3e-4
 _FINEST_PRODUCT, _COARSEST_PRODUCT = 3e-13, 1e-5
 
 
@@ -26,6 +31,10 @@ class Weights(Solution):
 
     def __call__(self, x: Floats, lines: list[Floats] | None = None) -> Floats:
         return self.expansion(x, lines)
+
+    def solver(self, trials: Trials) -> Callable[[Floats], Solved]:
+        system = System(trials.problem, Preconditioner(trials.problem), self.expansion.product)
+        return partial(_solve_for, trials, system, _MOST_STEPS)
 
     @property
     def state(self) -> State:
@@ -52,31 +61,65 @@ def product_for(trials: Trials, weights_norm: float) -> FastProduct:
     return FastProduct(problem.covariance, problem.tree, max(float(error), _FINEST_PRODUCT))
 
 
+class System:
+    """The equations, ready for any values at the sorted sites."""
+
+    def __init__(self, problem: SortedProblem, inverse: Preconditioner, product: FastProduct) -> None:
+        self.problem, self.inverse, self.product = problem, inverse, product
+        self.design, self._multiply = problem.columns[:, :-1], product.at_sites
+        solved_design = np.reshape([inverse(column.copy()) for column in self.design.T], self.design.T.shape)
+        self.fitter = np.linalg.solve(solved_design @ self.design, solved_design)
+
+    def iterates(self, values: Floats, coefficients: Floats) -> Iterator[Iterate]:
+        """Yield ever better weights, and keep the trend that goes with them in `coefficients`."""
+
+        def precondition(residual: Floats) -> Floats:
+            # Moving the residual's trend into β keeps every step within the constraint.
+            trend = self.fitter @ residual
+            coefficients[:] += trend
+            residual -= self.design @ trend
+            return self.inverse(residual)
+
+        return conjugate_gradients(
+            lambda weights: self._multiply(weights) + self.problem.noise * weights, precondition, values
+        )
+
+
 def solve(trials: Trials, most_steps: int | None = None) -> Solved:
-    problem = trials.problem
-    design, values = problem.columns[:, :-1], np.ascontiguousarray(problem.columns[:, -1])
-    inverse = Preconditioner(problem)
+    values, inverse = np.ascontiguousarray(trials.problem.columns[:, -1]), Preconditioner(trials.problem)
     product = product_for(trials, float(np.linalg.norm(inverse(values))))
-    solved_design = np.reshape([inverse(column.copy()) for column in design.T], design.T.shape)
-    fitter = np.linalg.solve(solved_design @ design, solved_design)
+    return _solve_for(trials, System(trials.problem, inverse, product), most_steps or _MOST_STEPS, values)
+
+
+def variance_of_sum(
+    problem: SortedProblem, error: float, x: Floats, design: Floats, weights: Floats
+) -> float:
+    """Return the least squared error of an unbiased estimate of a sum, by products within that `error`.
+
+    Conjugate gradients lower this very quantity, so its error is of second order in theirs.
+    """
+    product = FastProduct(problem.covariance, problem.tree, min(error, PRODUCT_ERROR))
+    system = System(problem, Preconditioner(problem), product)
+    start = weights @ design @ system.fitter
+    missed = np.append(weights, -start)
+    shared = covariance_with_sum(problem.covariance, np.concatenate([x, problem.tree.positions]), missed)
+    first, values = missed @ shared + problem.noise @ start**2, shared[len(x) :] - problem.noise * start
+    rounding = PRODUCT_ERROR * problem.covariance.variance * float(weights @ weights)
+    for change, _, size in islice(system.iterates(values, np.zeros(design.shape[1])), _MOST_STEPS):
+        variance = float(first - change @ values)
+        if size**2 <= _SETTLED_VARIANCE * max(variance, rounding):
+            return variance
+    raise SolveError('Conjugate gradients did not converge. Raise noise_std, or use solver="neighbors".')
+
+
+def _solve_for(trials: Trials, system: System, most_steps: int, values: Floats) -> Solved:
+    problem, design, product = trials.problem, system.design, system.product
     coefficients = np.zeros(design.shape[1])
-
-    def precondition(residual: Floats) -> Floats:
-        # Moving the residual's trend into β keeps every step within the constraint.
-        trend = fitter @ residual
-        coefficients[:] += trend
-        residual -= design @ trend
-        return inverse(residual)
-
-    def apply(weights: Floats) -> Floats:
-        return product.at_sites(weights) + problem.noise * weights
 
     def predict(weights: Floats) -> Floats:
         return Expansion(product, weights)(trials.targets) + trials.design @ coefficients
 
-    outcome = iterate(
-        conjugate_gradients(apply, precondition, values), predict, trials, most_steps or _MOST_STEPS
-    )
+    outcome = iterate(system.iterates(values, coefficients), predict, trials, most_steps)
     if outcome is None:
         raise SolveError(
             "Conjugate gradients did not converge: the kernel is too smooth for so little noise. "

@@ -11,8 +11,9 @@ from besov.covariances import Covariance
 from besov.errors import SolveError
 from besov.limits import require_memory
 from besov.progress import announce
-from besov.solvers.base import Posterior, Problem, State, Trend
+from besov.solvers.base import Posterior, Predictor, Problem, State, Trend
 from besov.solvers.exactness import require_small_misfit
+from besov.solvers.sums import variance_of_sum
 from besov.threads import spread
 
 # As fractions of the variance. Tables are right to about the first, so smaller pivots mean nothing.
@@ -106,8 +107,10 @@ class DensePosterior(Posterior):
         return by_sites, self.trend.root.T @ (design.T - self._white_design.T @ by_sites)
 
     def mean(self, x: Floats, design: Floats) -> Floats:
-        parts = spread(lambda rows: self._to_sites(x[rows]) @ self._weights, self._pieces(x))
-        return np.concatenate(parts) + design @ self.trend.coefficients
+        return self._expanded(x, self._weights) + design @ self.trend.coefficients
+
+    def _expanded(self, x: Floats, weights: Floats) -> Floats:
+        return np.concatenate(spread(lambda rows: self._to_sites(x[rows]) @ weights, self._pieces(x)))
 
     def variance(self, x: Floats, design: Floats) -> Floats:
         variance = self._problem.covariance.diagonal(x)
@@ -123,3 +126,21 @@ class DensePosterior(Posterior):
         x_sites, x_trend = self._explained(x, x_design)
         y_sites, y_trend = (x_sites, x_trend) if y is x else self._explained(y, y_design)
         return self._problem.covariance.between(x, y) - x_sites.T @ y_sites + x_trend.T @ y_trend
+
+    def covariance_cost(self, targets: int) -> float:
+        sites = len(self._weights)
+        return sites * targets * (10 + (sites + targets) / 30)
+
+    def predictor(self, columns: Floats, rng: np.random.Generator) -> Predictor:
+        white, root = whiten(self._factor, columns), self.trend.root
+        coefficients = root @ (root.T @ (self._white_design.T @ white))
+        residuals = white - self._white_design @ coefficients
+        weights = solve_triangular(self._factor, residuals, lower=True, trans="T", check_finite=False)
+        return lambda x, design: self._expanded(x, weights) + design @ coefficients
+
+    def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
+        prior = variance_of_sum(self.prior, x, weights)
+        shared = np.sum(spread(lambda rows: weights[rows] @ self._to_sites(x[rows]), self._pieces(x)), axis=0)
+        by_sites = whiten(self._factor, shared)
+        by_trend = (weights @ design - by_sites @ self._white_design) @ self.trend.root
+        return float(prior - by_sites @ by_sites + by_trend @ by_trend)

@@ -1,5 +1,7 @@
 """The exact mean by conjugate gradients and fast transforms, in whichever space is cheaper."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,13 +10,13 @@ from besov.arrays import Floats
 from besov.covariances.fast import has_transform
 from besov.errors import InputError
 from besov.solvers import costs, data_space, spectral_space
-from besov.solvers.base import Problem, State, Trend
+from besov.solvers.base import Predictor, Problem, State, Trend
 from besov.solvers.convergence import Solution, Solved
 from besov.solvers.error_bars import LargePosterior
 from besov.solvers.exactness import require_small_misfit
 from besov.solvers.sorted_problem import SortedProblem
 from besov.solvers.trials import Trials
-from besov.threads import serial_blas
+from besov.threads import serial_blas, spread
 
 
 class IterativePosterior(LargePosterior):
@@ -22,7 +24,7 @@ class IterativePosterior(LargePosterior):
 
     def __init__(self, trials: Trials, trend: Trend, solution: Solution) -> None:
         super().__init__(trials, trend)
-        self._solution = solution
+        self._problem, self._solution = trials.problem.problem, solution
 
     @classmethod
     def solve(cls, problem: Problem) -> Self:
@@ -71,6 +73,31 @@ class IterativePosterior(LargePosterior):
     def grid_mean(self, lines: list[Floats], x: Floats, design: Floats) -> Floats:
         with serial_blas():
             return self._solution(x, lines) + design @ self.trend.coefficients
+
+    def covariance_cost(self, targets: int) -> float:
+        return 10 * min(len(self._problem.sites), 300 * targets) ** 2
+
+    @property
+    def prediction_cost(self) -> float:
+        return 5e7 + 1e4 * len(self._problem.sites)
+
+    @cached_property
+    def _solver(self) -> Callable[[Floats], Solved]:
+        return self._solution.solver(self._trials)
+
+    def predictor(self, columns: Floats, rng: np.random.Generator) -> Predictor:
+        solve, order = self._solver, self._trials.problem.tree.order
+        # The first goes alone, and leaves what the others share ready for their threads.
+        solved = [solve(columns[order, 0])]
+        solved += spread(lambda column: solve(columns[order, column]), range(1, columns.shape[1]), "Solving")
+        return lambda x, design: np.column_stack(
+            spread(lambda one: one.solution(x) + design @ one.coefficients, solved)
+        )
+
+    def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
+        error = float(self._solution.state.get("product_error", 1.0))
+        with serial_blas():
+            return data_space.variance_of_sum(self._trials.problem, error, x, design, weights)
 
 
 def try_spectral(trials: Trials, rival: float) -> Solved | None:

@@ -1,21 +1,25 @@
 """The posterior from neighbourhoods: O(n) time and memory, and little work until a target is asked for."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from besov.arrays import Floats
+from besov.arrays import Floats, slices
 from besov.errors import SolveError
 from besov.progress import announce
-from besov.solvers.base import Problem, State, Trend
+from besov.solvers.base import Predictor, Problem, State, Trend
 from besov.solvers.error_bars import LargePosterior
 from besov.solvers.exactness import require_small_misfit
 from besov.solvers.local import LocalKriging
 from besov.solvers.sorted_problem import SortedProblem
+from besov.solvers.summaries import average, share_out
+from besov.solvers.sums import variance_of_sum
 from besov.solvers.trials import LEVELS, Trials
 
 _CHECKED_SITES = 24
+_WEIGHED_AT_ONCE = 2**14
 
 
 class NeighborsPosterior(LargePosterior):
@@ -23,7 +27,7 @@ class NeighborsPosterior(LargePosterior):
 
     def __init__(self, trials: Trials, trend: Trend, level: int) -> None:
         super().__init__(trials, trend)
-        self._level = level
+        self._problem, self._level = trials.problem.problem, level
 
     @classmethod
     def solve(cls, problem: Problem) -> Self:
@@ -67,3 +71,39 @@ class NeighborsPosterior(LargePosterior):
     def mean(self, x: Floats, design: Floats) -> Floats:
         kriged = self._kriging(x, step="Mean").columns
         return kriged[:, -1] + (design - kriged[:, :-1]) @ self.trend.coefficients
+
+    def covariance_cost(self, targets: int) -> float:
+        return 10 * min(len(self._problem.sites), 300 * targets) ** 2
+
+    @property
+    def prediction_cost(self) -> float:
+        return 200.0 * len(self._problem.sites)
+
+    def predictor(self, columns: Floats, rng: np.random.Generator) -> Predictor:
+        tree, root, own = self._kriging.tree, self.trend.root, self._kriging.averages
+        others = average(tree.start, tree.size, self._kriging.summaries.left_share, columns[tree.order])
+        kriging = replace(self._kriging, averages=np.hstack([own[:, :-1], others]))
+        coefficients = root @ rng.standard_normal((len(root), columns.shape[1]))
+
+        def predict(x: Floats, design: Floats) -> Floats:
+            kriged = kriging(x).columns
+            return kriged[:, len(root) :] + (design - kriged[:, : len(root)]) @ coefficients
+
+        return predict
+
+    def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
+        """Return the squared error to be expected of this solver's own estimate of the sum."""
+        problem, tree, kriging = self._trials.problem, self._kriging.tree, self._kriging
+        on_nodes, on_sites, order = (
+            np.zeros(len(tree.size)),
+            np.zeros(len(tree.order)),
+            kriging.cells(x).targets,
+        )
+        for rows in slices(len(x), _WEIGHED_AT_ONCE):
+            on_nodes += weights[order[rows]] @ kriging.weights(x[order[rows]])
+        share_out(tree.start, tree.size, kriging.summaries.left_share, on_nodes, on_sites)
+        missed = variance_of_sum(
+            self.prior, np.concatenate([x, tree.positions]), np.append(weights, -on_sites)
+        )
+        by_trend = (weights @ design - on_sites @ problem.columns[:, :-1]) @ self.trend.root
+        return float(missed + problem.noise @ on_sites**2 + by_trend @ by_trend)

@@ -4,6 +4,7 @@ With K ≈ Φ Λ Φᵀ and the field written as Φ √Λ u, the equations are (I
 is the noise's precision with the trend projected out. Over evenly spread sites the matrix is nearly diagonal.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -12,6 +13,7 @@ import numpy as np
 from besov.arrays import Floats
 from besov.covariances.breakup import Split
 from besov.covariances.fast import Modes, Transform, whole_transform
+from besov.errors import SolveError
 from besov.linalg.cg import conjugate_gradients
 from besov.solvers.base import State
 from besov.solvers.convergence import Solution, Solved, iterate
@@ -20,6 +22,7 @@ from besov.solvers.trials import Trials
 
 _WAVENUMBER_STEP = 2**0.25
 _LARGEST_RESIDUAL = 30.0
+_MOST_STEPS = 2000
 _DEAREST_MODES = 5e8
 # The share of the allowed error that may go to cutting the spectrum, and to the transform.
 _CUT, _TRANSFORM = 0.3, 1e-3
@@ -35,6 +38,18 @@ class Coefficients(Solution):
         modes = self.transform.modes(self.wavenumber)
         direct = modes.on_grid(self.coefficients, lines) if lines else None
         return modes.at(x).synthesise(self.coefficients) if direct is None else direct
+
+    def solver(self, trials: Trials) -> Callable[[Floats], Solved]:
+        transform, wavenumber = self.transform, self.wavenumber
+        plan = Plan(transform, wavenumber, transform.modes(wavenumber), transform.split(wavenumber, np.inf))
+        attempt = _solver(trials, plan, _MOST_STEPS)
+
+        def solve_for(values: Floats) -> Solved:
+            if (solved := attempt(values)) is None:
+                raise SolveError('Conjugate gradients did not converge. Use solver="neighbors".')
+            return solved
+
+        return solve_for
 
     @property
     def state(self) -> State:
@@ -76,8 +91,12 @@ def plan(trials: Trials) -> Plan | None:
 
 
 def solve(trials: Trials, plan: Plan, most_steps: int) -> Solved | None:
+    return _solver(trials, plan, most_steps)(trials.problem.columns[:, -1])
+
+
+def _solver(trials: Trials, plan: Plan, most_steps: int) -> Callable[[Floats], Solved | None]:
     problem = trials.problem
-    design, values = problem.columns[:, :-1], problem.columns[:, -1]
+    design = problem.columns[:, :-1]
     root = np.sqrt(np.maximum(plan.modes.spectrum(plan.cut.near), 0))
     # What lies above the cut is all but independent from site to site, so it counts as noise.
     precision = 1 / (problem.noise + plan.cut.error * problem.covariance.variance)
@@ -98,18 +117,22 @@ def solve(trials: Trials, plan: Plan, most_steps: int) -> Solved | None:
     # Gaps converge last and can hide from the trial targets. But as the matrix is at least I, the error is
     # everywhere under the residual's length times the posterior std.
     bound = _LARGEST_RESIDUAL * trials.relative_error(1.0)
-    iterates = conjugate_gradients(apply, lambda residual: residual / diagonal, weigh(values))
-    outcome = iterate(iterates, predict, trials, most_steps, bound)
-    if outcome is None:
-        return None
-    u, steps, excess = outcome
-    solution = Coefficients(plan.transform, plan.wavenumber, root * u)
-    return Solved(
-        solution,
-        fitter @ values - trend_of_modes @ u,
-        steps,
-        excess,
-        None,
-        plan.modes.bandwidth,
-        plan.cut.error,
-    )
+
+    def solve_for(values: Floats) -> Solved | None:
+        iterates = conjugate_gradients(apply, lambda residual: residual / diagonal, weigh(values))
+        outcome = iterate(iterates, predict, trials, most_steps, bound)
+        if outcome is None:
+            return None
+        u, steps, excess = outcome
+        solution = Coefficients(plan.transform, plan.wavenumber, root * u)
+        return Solved(
+            solution,
+            fitter @ values - trend_of_modes @ u,
+            steps,
+            excess,
+            None,
+            plan.modes.bandwidth,
+            plan.cut.error,
+        )
+
+    return solve_for

@@ -3,9 +3,11 @@
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
+
 from besov.arrays import Floats
 from besov.covariances.warped import Warped
-from besov.solvers.base import Posterior, Problem, Sites, State
+from besov.solvers.base import Posterior, Predictor, Problem, Sites, State
 
 
 def unwarped(problem: Problem, covariance: Warped) -> Problem:
@@ -19,7 +21,12 @@ class WarpedPosterior(Posterior):
 
     def __init__(self, inner: Posterior, covariance: Warped) -> None:
         self._inner, self._warp, self.trend = inner, covariance.warp, inner.trend
+        self._covariance = covariance
         vars(self)["name"] = inner.name
+
+    @property
+    def prior(self) -> Warped:
+        return self._covariance
 
     @classmethod
     def solve(cls, problem: Problem) -> Self:
@@ -46,3 +53,17 @@ class WarpedPosterior(Posterior):
     def covariance(self, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats:
         rows = self._warp(x)
         return self._inner.covariance(rows, x_design, rows if y is x else self._warp(y), y_design)
+
+    def predictor(self, columns: Floats, rng: np.random.Generator) -> Predictor:
+        predict = self._inner.predictor(columns, rng)
+        return lambda x, design: predict(self._warp(x), design)
+
+    def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
+        return self._inner.variance_of_sum(self._warp(x), design, weights)
+
+    def covariance_cost(self, targets: int) -> float:
+        return self._inner.covariance_cost(targets)
+
+    @property
+    def prediction_cost(self) -> float:
+        return self._inner.prediction_cost
