@@ -29,7 +29,9 @@ def _blas() -> Any:
 
 
 def _blas_threads() -> list[int]:
-    return [library.num_threads for library in _blas().lib_controllers]
+    # A BLAS built without threads, as cvxopt's is, says nothing of the user's limits.
+    libraries = _blas().lib_controllers
+    return [blas.num_threads for blas in libraries if getattr(blas, "threading_layer", None) != "disabled"]
 
 
 class _SerialBlas:

@@ -12,7 +12,7 @@ from besov.solvers.dense import DensePosterior
 from besov.solvers.iterative import IterativePosterior, try_spectral
 from besov.solvers.neighbors import NeighborsPosterior
 from besov.solvers.sorted_problem import SortedProblem
-from besov.solvers.trials import LEVELS, Trials
+from besov.solvers.trials import RUNGS, Trials
 from besov.threads import serial_blas
 
 # The iterative mean has no seams, is far inside the error allowed, and costs little per further target.
@@ -46,7 +46,7 @@ def _iterative_if_cheaper(trials: Trials) -> Posterior | None:
 
     cost = costs.of_data_space(trials)
     # Finer levels are dear to try, so only those that could win are tried.
-    rivals = [level for level in range(len(LEVELS) - 1) if budget(level) < cost]
+    rivals = [level for level in range(1, RUNGS - 1) if budget(level) < cost]
     level, excess = trials.level_for_mean(rivals[-1]) if rivals else (0, math.inf)
     rival = budget(level) if excess <= 1 else cost
     solved = try_spectral(trials, min(rival, 1e12))

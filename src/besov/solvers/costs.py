@@ -22,8 +22,8 @@ def of_neighbors(trials: Trials, level: int) -> float:
         count = min(count, leaves)
         return count**3 / 100 + 2 * count**2
 
-    among_sites = leaves / per_cell * cell(detail.outsiders + per_cell)
-    return among_sites + _GAP_CELLS * cell(detail.around_gaps) + 2 * sites * detail.outsiders
+    among_sites = leaves / per_cell * cell(detail.among_sites.nodes + per_cell)
+    return among_sites + _GAP_CELLS * cell(detail.in_gaps.nodes) + 2 * sites * detail.among_sites.nodes
 
 
 def of_data_space(trials: Trials) -> float:

@@ -44,7 +44,7 @@ class LocalKriging:
 
     @cached_property
     def leaves(self) -> NDArray[np.int32]:
-        return count_leaves(self.tree.size, self.summaries, self.detail.merge_below)
+        return count_leaves(self.tree.size, self.summaries, self.detail.among_sites.merge_below)
 
     @property
     def _context(self) -> tuple[Formula, Tree, Summaries, NDArray[np.int32], Detail]:

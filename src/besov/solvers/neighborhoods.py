@@ -20,14 +20,20 @@ from besov.solvers.tree import Tree, children, gap_to_node
 
 # A node's claim to be split falls with its distance from the cell, in the cell's half sides, this steeply.
 _FALL, _POWER = 4.0, 3
+# A cell beside a crowd of sites gets more nodes, for as long as claims above this many half sides are left.
+_SPARE, _URGENT = 200, 0.035
+
+
+class Grain(NamedTuple):
+    nodes: int  # beyond those of the cell itself
+    merge_below: float  # the share of bend in a summary's error below which it is never split
 
 
 class Detail(NamedTuple):
     """How finely neighbourhoods resolve the sites."""
 
-    outsiders: int  # the nodes outside a cell that lies among the sites
-    around_gaps: int  # the nodes for a cell in a gap, whose whole rim matters
-    merge_below: float  # the share of bend in a summary's error below which it is never split
+    among_sites: Grain
+    in_gaps: Grain  # where the whole rim matters
     per_cell: int = 64  # the most leaves in a cell
 
 
@@ -50,31 +56,40 @@ def neighborhood(
 ) -> tuple[Indices, Floats, bool]:  # fmt: skip
     """Return a cell's nodes, the factor of their covariance, and whether that was positive definite."""
     own = cells.node[cell]
-    count = detail.outsiders + leaves[own] if own >= 0 else detail.around_gaps
-    nodes = _cut(tree, leaves, own, cells.centre[cell], cells.half_sides[cell], count)
+    grain = detail.among_sites if own >= 0 else detail.in_gaps
+    most = grain.nodes + (leaves[own] if own >= 0 else 0)
+    nodes = _cut(tree, summaries, grain.merge_below, own, cells.centre[cell], cells.half_sides[cell], most)
     factor = noisy_gram(formula, take(summaries.centroid, nodes), summaries.error, nodes)
     return nodes, factor, factorise(factor)
 
 
 @internal
 def _cut(
-    tree: Tree, leaves: NDArray[np.int32], own: int, centre: Floats, half_sides: Floats, most: int
+    tree: Tree,
+    summaries: Summaries,
+    merge_below: float,
+    own: int,
+    centre: Floats,
+    half_sides: Floats,
+    most: int,
 ) -> Indices:
     """Split the cell's own node to its leaves, and others by their size and nearness."""
     size, centres, sides, radius, wraps = tree.size, tree.centre, tree.half_sides, tree.radius, tree.wraps
     reach = 0.0
     for axis in range(len(centre)):
         reach = max(reach, half_sides[axis])
-    nodes, claims = np.zeros(most, np.int64), np.empty(most)
-    claims[0], count = leaves[0] > 1, 1
-    while count < most:
+    room = most + (_SPARE if own >= 0 and len(centre) <= 3 else 0)
+    nodes, claims = np.zeros(room, np.int64), np.empty(room)
+    bend, error = summaries.bend, summaries.error
+    claims[0], count = bend[0] > merge_below * error[0], 1
+    while count < room:
         slot = _largest(claims, count)
-        if claims[slot] == 0:
+        if claims[slot] <= (_URGENT * reach if count >= most else 0):
             break
         nodes[slot], nodes[count] = children(size, nodes[slot])
         for place in (slot, count):
             node = nodes[place]
-            if leaves[node] == 1:
+            if bend[node] <= merge_below * error[node]:
                 claims[place] = 0
             elif own >= 0 and node < own + 2 * size[own] - 1 and own < node + 2 * size[node] - 1:
                 claims[place] = np.inf

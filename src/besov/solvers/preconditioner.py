@@ -15,12 +15,13 @@ from besov.jit import compiled
 from besov.linalg.small import back_substitute, whiten
 from besov.solvers.cells import Cells
 from besov.solvers.factor import NeighborFactor, summed
-from besov.solvers.neighborhoods import Detail, neighborhood
+from besov.solvers.neighborhoods import Detail, Grain, neighborhood
 from besov.solvers.sorted_problem import SortedProblem
 from besov.solvers.summaries import Summaries, average, share_out
 from besov.solvers.tree import Tree, build_tree
 
-DETAIL = Detail(outsiders=110, around_gaps=0, merge_below=0.1)
+_GRAIN = Grain(nodes=110, merge_below=0.1)
+DETAIL = Detail(_GRAIN, _GRAIN)
 # With more leaves than this per site, merging does not repay its cost.
 WORTH_MERGING = 0.6
 _SITES_AT_ONCE = 256

@@ -12,7 +12,7 @@ from besov.errors import SolveError
 from besov.solvers.base import Problem, Trend
 from besov.solvers.blocks import Blocks
 from besov.solvers.local import NOT_DEFINITE, LocalKriging
-from besov.solvers.neighborhoods import Detail
+from besov.solvers.neighborhoods import Detail, Grain
 from besov.solvers.summaries import Summaries, average, summarise
 from besov.solvers.tree import Tree
 
@@ -21,7 +21,7 @@ _LEAST_NOISE = 1e-12
 # By dimension. In more dimensions a large cell is mostly surface, and its neighbours are spread too thin.
 _PER_CELL = {1: 64, 2: 64, 3: 20, 4: 3}
 _SAMPLED_SITES = 64
-_OVERVIEW = Detail(outsiders=0, around_gaps=1400, merge_below=0.0)
+_OVERVIEW = Grain(nodes=1400, merge_below=1e-9)
 # The overview is trusted for those terms of the trend of which it keeps this share of the information.
 _SEEN_FROM_AFAR = 0.2
 # It is not trusted at all if the field varies this much within its summaries.
@@ -97,7 +97,7 @@ class SortedProblem:
         if self.columns.shape[1] == 1:
             return Trend(np.empty(0), np.empty((0, 0)))
         close = self._trend_from_neighbors()
-        nodes, factor = self.kriging(_OVERVIEW).overview()
+        nodes, factor = self.kriging(Detail(_OVERVIEW, _OVERVIEW)).overview()
         if np.median(self.summaries.bend[nodes]) > _BLURRED * self.covariance.variance:
             return close
         white = solve_triangular(factor, self.averages[nodes], trans="T", check_finite=False)

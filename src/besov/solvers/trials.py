@@ -9,25 +9,23 @@ import numpy as np
 
 from besov.arrays import Floats
 from besov.solvers.cells import distances_to_sites
-from besov.solvers.neighborhoods import Detail
+from besov.solvers.neighborhoods import Detail, Grain
 from besov.solvers.sorted_problem import SortedProblem
 
-LEVELS = (
-    Detail(60, 200, 8e-3),
-    Detail(110, 300, 1.5e-3),
-    Detail(190, 450, 3e-4),
-    Detail(320, 650, 5e-5),
-    Detail(550, 950, 5e-6),
-    Detail(950, 1400, 1e-7),
-    Detail(1900, 2000, 0.0),
-)
+_MERGE_BELOW = (8e-3, 1.5e-3, 3e-4, 5e-5, 5e-6, 1e-7, 0.0)
+_AMONG_SITES = tuple(map(Grain, (60, 110, 190, 320, 550, 950, 1900), _MERGE_BELOW))
+_IN_GAPS = tuple(map(Grain, (200, 300, 450, 650, 950, 1400, 2000), _MERGE_BELOW))
+RUNGS = len(_MERGE_BELOW)
+LEVELS = tuple(Detail(among_sites, in_gaps) for in_gaps in _IN_GAPS for among_sites in _AMONG_SITES)
+"""Every pair of a rung for cells among the sites and one for gaps. Model files hold indices into this."""
+
 _HIGHEST_BY_DEFAULT = 4
 # The error allowed in the mean by default, as a fraction of the posterior std.
 DEFAULT_ERROR = 0.1
-# Half of what is promised of the std, at 95% of targets.
+# Of the std at 95% of targets, where 5% is promised.
 _STD_ERROR = 0.025
-# The next level has an error of its own, and a few trial targets can miss the worst places.
-_SAFETY = 2.2
+# The next rung has an error of its own, and among the sites a few targets can miss the worst places.
+_SAFETY = (2.0, 1.4)
 # An absolute error is mostly that in the widest gaps, which they are likelier still to miss.
 _SAFETY_OF_TOLERANCE = 5.0
 _CELLS, _TARGETS_PER_CELL, _CANDIDATES = 16, 8, 256
@@ -42,11 +40,15 @@ class Trial(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Trials:
     problem: SortedProblem
-    _done: dict[int, Trial] = field(default_factory=dict)
+    _done: dict[tuple[int, int], Trial] = field(default_factory=dict)
 
     @cached_property
     def targets(self) -> Floats:
-        """Small clumps of positions: half where the sites are, half anywhere in their box, gaps first."""
+        return np.concatenate(self._kinds)
+
+    @cached_property
+    def _kinds(self) -> tuple[Floats, Floats]:
+        """Small clumps of positions in cells among the sites, and in gaps, the widest of them first."""
         tree, domain = self.problem.tree, self.problem.covariance.domain
         count, width = tree.positions.shape
         kriging, steps = self.problem.kriging(LEVELS[1]), np.arange(_CELLS) / _CELLS
@@ -60,17 +62,27 @@ class Trials:
         cells = kriging.cells(np.concatenate([among, anywhere]))
         offsets = 0.85 * _scatter(_TARGETS_PER_CELL, width)
         clumps = cells.centre[:, None] + cells.half_sides[:, None] * offsets
-        return domain.settle(clumps.reshape(-1, width))
+        clumps = domain.settle(clumps)
+        return clumps[cells.node >= 0].reshape(-1, width), clumps[cells.node < 0].reshape(-1, width)
+
+    def _try(self, kind: int, rung: int) -> Trial:
+        if (kind, rung) not in self._done:
+            trial = Trial(np.empty(0), np.empty(0), 0.0)
+            if len(targets := self._kinds[kind]):
+                kriged = self.problem.kriging(LEVELS[rung * (RUNGS + 1)])(targets, variance=True)
+                mean = kriged.columns @ np.append(-self.problem.trend.coefficients, 1)
+                variance = np.maximum(kriged.variance, 1e-13 * self.problem.covariance.variance)
+                trial = Trial(mean, np.sqrt(variance), kriged.neighbors.mean())
+            self._done[kind, rung] = trial
+        return self._done[kind, rung]
 
     def at(self, level: int) -> Trial:
-        if level not in self._done:
-            kriged = self.problem.kriging(LEVELS[level])(self.targets, variance=True)
-            mean = kriged.columns @ np.append(-self.problem.trend.coefficients, 1)
-            least = 1e-13 * self.problem.covariance.variance
-            self._done[level] = Trial(
-                mean, np.sqrt(np.maximum(kriged.variance, least)), kriged.neighbors.mean()
-            )
-        return self._done[level]
+        sites, gaps = self._try(0, level % RUNGS), self._try(1, level // RUNGS)
+        return Trial(
+            np.append(sites.mean, gaps.mean),
+            np.append(sites.std, gaps.std),
+            sites.neighbors or gaps.neighbors,
+        )
 
     @property
     def design(self) -> Floats:
@@ -100,24 +112,41 @@ class Trials:
         """Turn an excess into a fraction of the posterior std."""
         return excess / self.excess(self.at(0).std)
 
-    def level_for_mean(self, highest: int = len(LEVELS)) -> tuple[int, float]:
-        """Return the first level that is accurate enough or else the highest, and the excess there."""
-        highest = min(highest, len(LEVELS) - 2 if self.problem.problem.tolerance else _HIGHEST_BY_DEFAULT)
-        safety = _SAFETY_OF_TOLERANCE if self.problem.problem.tolerance else _SAFETY
-        return self._climb(lambda coarse, fine: safety * self.excess(coarse.mean - fine.mean), highest)
+    def level_for_mean(self, highest: int = RUNGS) -> tuple[int, float]:
+        """Return the first level that is accurate enough, and its excess. Sites go up to rung `highest`."""
+        tolerance = self.problem.problem.tolerance
+
+        def excess(coarse: Trial, fine: Trial, safety: float) -> float:
+            errors = (coarse.mean - fine.mean) / (tolerance or DEFAULT_ERROR * fine.std)
+            return (_SAFETY_OF_TOLERANCE if tolerance else safety) * float(np.sqrt(np.mean(errors**2)))
+
+        last = RUNGS - 2 if tolerance else _HIGHEST_BY_DEFAULT
+        return self._climb(excess, (min(highest, last), last))
 
     def level_for_std(self) -> int:
-        def excess(coarse: Trial, fine: Trial) -> float:
-            return _SAFETY * float(np.quantile(np.abs(coarse.std / fine.std - 1), 0.95)) / _STD_ERROR
+        def excess(coarse: Trial, fine: Trial, safety: float) -> float:
+            return safety * float(np.quantile(np.abs(coarse.std / fine.std - 1), 0.95)) / _STD_ERROR
 
-        return self._climb(excess, _HIGHEST_BY_DEFAULT)[0]
+        return self._climb(excess, (_HIGHEST_BY_DEFAULT,) * 2)[0]
 
-    def _climb(self, compare: Callable[[Trial, Trial], float], highest: int) -> tuple[int, float]:
-        for level in range(highest + 1):
-            excess = compare(self.at(level), self.at(level + 1))
-            if excess <= 1:
-                break
-        return level, excess
+    @property
+    def _lowest(self) -> tuple[int, int]:
+        # On a line or a surface gaps take few cells, so detail is cheap, and trials often miss their rims.
+        return (1, 2) if self.problem.covariance.domain.dimension <= 2 else (0, 0)
+
+    def _climb(
+        self, compare: Callable[[Trial, Trial, float], float], last: tuple[int, int]
+    ) -> tuple[int, float]:
+        level, squares = 0, 0.0
+        for kind, targets in enumerate(self._kinds):
+            for rung in range(min(self._lowest[kind], last[kind]), last[kind] + 1):
+                pair = self._try(kind, rung), self._try(kind, rung + 1)
+                excess = compare(*pair, _SAFETY[kind]) if len(targets) else 0.0
+                if excess <= 1 or rung == last[kind]:
+                    level += rung * RUNGS**kind
+                    squares += excess**2 * len(targets) / len(self.targets)
+                    break
+        return level, squares**0.5
 
 
 def _scatter(count: int, width: int) -> Floats:
