@@ -11,7 +11,7 @@ from besov.arrays import Floats, slices
 from besov.covariances.base import Covariance
 from besov.covariances.compiled import Compiled, Formula
 from besov.covariances.stationary import Stationary
-from besov.covariances.table import _PANEL_CELLS, _TERMS, RadialTable, look_up, tabulate
+from besov.covariances.table import PANEL_CELLS, TERMS, RadialTable, look_up, tabulate
 from besov.covariances.warped import Warped
 from besov.domains import Domain
 from besov.domains.directions import Part, Stretched, directions
@@ -149,9 +149,9 @@ def _merged(first: RadialTable, second: RadialTable, operation: np.ufunc) -> Rad
 
 
 def _octaves(table: RadialTable) -> range:
-    edges = (np.array([1, len(table.pieces) // _TERMS - 1]) + table.first_cell) << table.shift
+    edges = (np.array([1, len(table.pieces) // TERMS - 1]) + table.first_cell) << table.shift
     return range(*np.log2(edges.view(np.float64)).astype(int))
 
 
 def _detail(table: RadialTable) -> int:
-    return len(table.pieces) // (_TERMS * _PANEL_CELLS * len(_octaves(table)))
+    return len(table.pieces) // (TERMS * PANEL_CELLS * len(_octaves(table)))

@@ -23,7 +23,7 @@ from besov.covariances.binding import bind
 from besov.covariances.compiled import Compiled
 from besov.covariances.flat import flat_table
 from besov.covariances.heat_times import HEAT, heat_times
-from besov.covariances.table import _PANEL_CELLS, _TERMS, RadialTable, look_up, table_nodes, tabulate
+from besov.covariances.table import PANEL_CELLS, TERMS, RadialTable, look_up, table_nodes, tabulate
 from besov.covariances.warped import Warped
 from besov.domains import Domain, Euclidean, Hypersphere, Sphere, Torus
 from besov.domains.base import squared_distances
@@ -146,8 +146,8 @@ def _correction(sphere: Domain, nu: float, length: float) -> tuple[RadialTable, 
         tabulate(lambda _: coefficients[:, power], octaves, 1, at_zero * (power == 0), beyond=0.0)  # noqa: B023
         for power in range(terms.max())
     ]
-    powers = np.stack([table.pieces.reshape(-1, _TERMS) for table in tables], axis=1)
-    return tables[0], powers, np.pad(terms.repeat(_PANEL_CELLS), 1, constant_values=1)
+    powers = np.stack([table.pieces.reshape(-1, TERMS) for table in tables], axis=1)
+    return tables[0], powers, np.pad(terms.repeat(PANEL_CELLS), 1, constant_values=1)
 
 
 @lru_cache(maxsize=256)

@@ -19,7 +19,7 @@ from besov.arrays import Floats, slices
 from besov.covariances import hankel
 from besov.covariances.base import Covariance
 from besov.covariances.flat import log_sphere_area
-from besov.covariances.spherical import _DEGREES, _STEP_CENTRE, _step, gegenbauer_polynomials
+from besov.covariances.spherical import DEGREES, STEP_CENTRE, gegenbauer_polynomials, smooth_step
 from besov.covariances.table import RadialTable, look_up, tabulate
 from besov.covariances.warped import Warped
 from besov.domains import Domain, Sphere
@@ -110,19 +110,19 @@ def _series(spectrum: Spectrum, length: float, flat: int) -> Series:
         kept[seen] = whole[seen] * spectrum.kept(u[seen])
         return kept, hankel.total(whole)
 
-    omega = _STEP_CENTRE * frequencies
-    high_share = _step(frequencies)
+    omega = STEP_CENTRE * frequencies
+    high_share = smooth_step(frequencies)
     leading, leading_total = masses(omega**2 - 0.25, omega, flat + 2, 4 * np.pi * high_share)
     correction, correction_total = masses(omega**2 - 0.25, omega, flat, high_share)
     variance = leading_total + correction_total / 12
 
     last_octave = max(math.ceil(math.log2(length)) + _FADED_AFTER, 6)
     distances = 2.0 ** np.arange(_LEVEL_BELOW, last_octave, 1 / _STEPS_PER_OCTAVE)
-    by_degree, xi = np.zeros((_DEGREES, len(distances))), frequencies[frequencies < 2 * _DEGREES]
-    for degree in range(_DEGREES):
+    by_degree, xi = np.zeros((DEGREES, len(distances))), frequencies[frequencies < 2 * DEGREES]
+    for degree in range(DEGREES):
         eigenvalues = degree * (degree + 1) + xi**2
         low, total = masses(
-            eigenvalues, xi, flat, (2 * degree + 1) * _step(_STEP_CENTRE / np.sqrt(eigenvalues + 0.25))
+            eigenvalues, xi, flat, (2 * degree + 1) * smooth_step(STEP_CENTRE / np.sqrt(eigenvalues + 0.25))
         )
         variance += total
         if total > 1e-16 * variance:
@@ -133,7 +133,7 @@ def _series(spectrum: Spectrum, length: float, flat: int) -> Series:
     def table(kept: Floats, dimension: int) -> RadialTable:
         profile = hankel.transform(kept / variance, dimension)
         at_zero = hankel.total(kept / variance)
-        return tabulate(lambda s: profile(_STEP_CENTRE * np.sqrt(s)), _OCTAVES, spectrum.detail, at_zero, 0.0)
+        return tabulate(lambda s: profile(STEP_CENTRE * np.sqrt(s)), _OCTAVES, spectrum.detail, at_zero, 0.0)
 
     spline = _legendre_splines() @ spline_filter1d(by_degree / variance, _ORDER, mode="mirror")
     return Series(table(leading, flat + 2), table(correction, flat), spline)
@@ -144,5 +144,5 @@ def _legendre_splines() -> Floats:
     from scipy.ndimage import spline_filter1d
 
     squared_chords = 4 * np.sin(np.linspace(0, np.pi / 2, _ANGLE_STEPS + 1)) ** 2
-    legendre = np.array(list(islice(gegenbauer_polynomials(squared_chords, 2), _DEGREES)))
+    legendre = np.array(list(islice(gegenbauer_polynomials(squared_chords, 2), DEGREES)))
     return spline_filter1d(legendre, _ORDER, mode="mirror").T

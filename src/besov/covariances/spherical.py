@@ -25,8 +25,8 @@ from besov.covariances.table import RadialTable, look_up, table_nodes, tabulate
 from besov.spectra import Spectrum
 
 _OCTAVES = range(-120, 2)
-_DEGREES = 512
-_STEP_CENTRE, _STEP_WIDTH = 230.0, 0.14
+DEGREES = 512
+STEP_CENTRE, _STEP_WIDTH = 230.0, 0.14
 # Below this octave the summed degrees are linear in the squared chord, to rounding.
 _LINEAR_BELOW = -42
 _MOST_DOUBLINGS, _MOST_REFINEMENTS, _MOST_CORRECTIONS = 5, 2, 12
@@ -63,13 +63,13 @@ class _Series:
     """The masses of the low and high degrees, as shares of the untruncated variance."""
 
     def __init__(self, spectrum: Spectrum, length: float, dimension: int, folded: bool, doublings: int):
-        self.centre, offset = _STEP_CENTRE * 2**doublings, (dimension - 1) / 2
-        degrees = np.arange(_DEGREES << doublings)
+        self.centre, offset = STEP_CENTRE * 2**doublings, (dimension - 1) / 2
+        degrees = np.arange(DEGREES << doublings)
         high_omega = self.centre * hankel.frequencies(spectrum.detail)
         omega = np.append(degrees + offset, high_omega)
         with np.errstate(divide="ignore"):
-            low_shares = _step(self.centre / (degrees + offset)) * (degrees % (1 + folded) == 0)
-            high_shares = _step(high_omega / self.centre) * high_omega * hankel.log_step(high_omega)
+            low_shares = smooth_step(self.centre / (degrees + offset)) * (degrees % (1 + folded) == 0)
+            high_shares = smooth_step(high_omega / self.centre) * high_omega * hankel.log_step(high_omega)
             logs = np.log(np.append(low_shares, high_shares / (1 + folded)))
         u = length / (1 + folded) * np.sqrt(np.maximum(omega**2 - offset**2, 0))
         logs += spectrum.log_shape(u) + _log_multiplicity(np.maximum(omega - offset, 0), dimension)
@@ -128,7 +128,7 @@ class _Nodes:
     @cached_property
     def at_antipode(self) -> Floats:
         """Each G_l at the greatest distance."""
-        degrees = np.arange(_DEGREES << self.doublings)
+        degrees = np.arange(DEGREES << self.doublings)
         if not self.folded:
             return (-1.0) ** degrees
         even = degrees[: len(degrees) // 2 - 1] * 2
@@ -152,7 +152,7 @@ class _Nodes:
 
     @cached_property
     def _matrix(self) -> Floats:
-        return np.array(list(islice(self._polynomials(), _DEGREES)))
+        return np.array(list(islice(self._polynomials(), DEGREES)))
 
 
 def gegenbauer_polynomials(squared_chord: Floats, dimension: int) -> Iterator[Floats]:
@@ -188,6 +188,6 @@ def _hilb_factors(angles: Floats, dimension: int) -> list[Floats]:
     return [power[j] * poch(a, j) / poch(a + 0.5, j) for j in range(1, _MOST_CORRECTIONS + 1)]
 
 
-def _step(ratio: Floats) -> Floats:
+def smooth_step(ratio: Floats) -> Floats:
     """Rise from 0 to 1 around ratio 1, such that step(x) + step(1/x) = 1."""
     return erfc(-np.log(ratio) / _STEP_WIDTH) / 2

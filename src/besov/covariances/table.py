@@ -13,12 +13,12 @@ from numpy.polynomial import chebyshev
 
 from besov.arrays import Floats
 
-_TERMS = 6
+TERMS = 6
 _MANTISSA_BITS = 52
 _EXPONENT_BIAS = 1023
 # Functions are sampled on Chebyshev panels, and many cells are then cut from each panel.
 _PANEL_NODES = 18
-_PANEL_CELLS = 32
+PANEL_CELLS = 32
 
 
 class RadialTable(NamedTuple):
@@ -46,15 +46,15 @@ class RadialTable(NamedTuple):
     def cut(self, radius: float) -> "RadialTable":
         """Return the table that is zero from the start of the cell that holds `radius`."""
         cell = (int(np.float64(radius**2 * self.scale).view(np.int64)) >> self.shift) - self.first_cell
-        return self._replace(pieces=np.append(self.pieces[: max(cell, 0) * _TERMS], np.zeros(_TERMS)))
+        return self._replace(pieces=np.append(self.pieces[: max(cell, 0) * TERMS], np.zeros(TERMS)))
 
 
 def look_up(pieces: Floats, first_cell: int, shift: int, scale: float, squared_distance: Any) -> Any:
     """Evaluate a table. NumPy runs this on arrays and Numba on scalars, with the same result to the bit."""
     bits = np.float64(squared_distance * scale).view(np.int64)
-    cell = np.minimum(np.maximum((bits >> shift) - first_cell, 0), len(pieces) // _TERMS - 1)
+    cell = np.minimum(np.maximum((bits >> shift) - first_cell, 0), len(pieces) // TERMS - 1)
     t = (bits & ((1 << shift) - 1)) * (1.0 / (1 << shift))
-    at = cell * _TERMS
+    at = cell * TERMS
     value = pieces[5:][at] * t + pieces[4:][at]
     value = (value * t + pieces[3:][at]) * t + pieces[2:][at]
     return (value * t + pieces[1:][at]) * t + pieces[at]
@@ -77,11 +77,11 @@ def tabulate(
     panels = function(table_nodes(octaves, detail)).reshape(-1, _PANEL_NODES)
     # Without their offsets the panels' rounding errors are as small as their variation.
     offsets = panels[:, :1]
-    cells = ((panels - offsets) @ _panel_to_cells()).reshape(len(panels), _PANEL_CELLS, _TERMS)
+    cells = ((panels - offsets) @ _panel_to_cells()).reshape(len(panels), PANEL_CELLS, TERMS)
     cells[:, :, 0] += offsets
-    ends = np.zeros((2, _TERMS))
+    ends = np.zeros((2, TERMS))
     ends[:, 0] = at_zero, cells[-1, -1].sum() if beyond is None else beyond
-    cells_per_octave = detail * _PANEL_CELLS
+    cells_per_octave = detail * PANEL_CELLS
     return RadialTable(
         pieces=np.concatenate([ends[0], cells.ravel(), ends[1]]),
         first_cell=(octaves.start + _EXPONENT_BIAS) * cells_per_octave - 1,
@@ -97,9 +97,9 @@ def _chebyshev_nodes(count: int) -> Floats:
 @cache
 def _panel_to_cells() -> Floats:
     """Return the linear map from a panel's samples to its cells' coefficients."""
-    within_cell = _chebyshev_nodes(_TERMS)
-    within_panel = (np.arange(_PANEL_CELLS)[:, None] + within_cell) / _PANEL_CELLS
+    within_cell = _chebyshev_nodes(TERMS)
+    within_panel = (np.arange(PANEL_CELLS)[:, None] + within_cell) / PANEL_CELLS
     cardinal = chebyshev.chebfit(chebyshev.chebpts1(_PANEL_NODES), np.eye(_PANEL_NODES), _PANEL_NODES - 1)
     samples = chebyshev.chebval(2 * within_panel - 1, cardinal)
     vandermonde = np.vander(within_cell, increasing=True)
-    return np.linalg.solve(vandermonde, samples.reshape(-1, _TERMS).T).T.reshape(_PANEL_NODES, -1)
+    return np.linalg.solve(vandermonde, samples.reshape(-1, TERMS).T).T.reshape(_PANEL_NODES, -1)
