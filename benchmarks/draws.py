@@ -43,7 +43,10 @@ def unconditional() -> None:
                 "draw": lambda: bv.prior(domain, kernel).draw(0)(targets),  # noqa: B023
             }.items():
                 ours, values = timed_warm(work)
-                print(f"  ν = {nu}, {name}: {ours:.2f} s, {theirs / ours:.1f}×, std {values.std():.3f}", flush=True)
+                print(
+                    f"  ν = {nu}, {name}: {ours:.2f} s, {theirs / ours:.1f}×, std {values.std():.3f}",
+                    flush=True,
+                )
 
 
 def conditional() -> None:
@@ -62,7 +65,7 @@ def conditional() -> None:
         part = timed(lambda: gstools.CondSRF(kriging)(for_peer(layout, some), seed=0))[0]  # noqa: B023
         theirs = setup + part * len(targets) / len(some)
         print(
-            f"{layout}, 2,000 data to 100,000 targets: besov {ours:.2f} s; GSTools {setup:.1f} s to set up and "
+            f"{layout}, 2,000 data to 100,000 targets: besov {ours:.2f} s; GSTools {setup:.1f} s to set up, "
             f"{part:.1f} s for {len(some):,} targets, so {theirs:.0f} s for all: {theirs / ours:.0f}×",
             flush=True,
         )

@@ -9,17 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from besov import archive
+from besov.arguments import as_count
 from besov.arrays import Floats, as_floats, slices
 from besov.domains import Discrete, Domain
 from besov.errors import InputError
 from besov.fields import grids, regions, storage
 from besov.fields.measurements import column_names, read_covariates, read_errors
 from besov.fields.model import Data, Labels
-from besov.fields.randomness import Draw, Seed, read_rng, read_size
+from besov.fields.randomness import Draw, chance_above
 from besov.fields.regions import Average
 from besov.fields.report import Report
 from besov.kernels import Kernel
 from besov.limits import require_memory
+from besov.seeds import Seed, Streams
 from besov.solvers import Posterior, Problem
 
 if TYPE_CHECKING:
@@ -143,13 +145,8 @@ class Field:
 
         `threshold` is one number, or one per target.
         """
-        from scipy.special import ndtr
-
-        mean, level = self.mean(targets, covariates=covariates), as_floats(threshold, "threshold")
-        if level.shape not in ((), mean.shape) or np.isnan(level).any():
-            raise InputError(f"threshold must be a number, or one for each of the {len(mean):,} targets.")
         std = self.std(targets, noise=noise, error_std=error_std, covariates=covariates)
-        return ndtr(np.divide(mean - level, std, out=np.where(mean > level, np.inf, -np.inf), where=std > 0))
+        return chance_above(threshold, self.mean(targets, covariates=covariates), std)
 
     def sample(
         self, targets: ArrayLike, size: int = 1, *, rng: Seed = None, covariates: ArrayLike | None = None
@@ -161,7 +158,7 @@ class Field:
         from besov.solvers.draws import sample_departures
 
         points, columns = self._read(targets, covariates)
-        size, generator = read_size(size), read_rng(rng)
+        size, generator = as_count(size, "size"), Streams.of(rng).generator()
         require_memory(size * len(points), f"{size:,} × {len(points):,} draws", "Ask for fewer at a time.")
         if not size * len(points):
             return np.empty((size, len(points)))
@@ -175,7 +172,7 @@ class Field:
         """Return one realisation as a function of targets, which gives a place one value in all calls."""
         from besov.solvers.draws import draw_departure
 
-        departure = draw_departure(self._problem, self._posterior, read_rng(rng))
+        departure = draw_departure(self._problem, self._posterior, Streams.of(rng).generator())
 
         def realisation(targets: ArrayLike, *, covariates: ArrayLike | None = None) -> Floats:
             return self._at(lambda *at: self._mean(*at) + departure(*at), *self._read(targets, covariates))

@@ -1,16 +1,12 @@
-"""The arguments and the results of a field's draws."""
+"""What a field says of chance, beyond its mean and std."""
 
-from collections.abc import Sequence
-from numbers import Integral
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besov.arrays import Floats
+from besov.arrays import Floats, as_floats
 from besov.errors import InputError
-
-Seed = int | Sequence[int] | np.random.SeedSequence | np.random.Generator | None
 
 
 class Draw(Protocol):
@@ -19,14 +15,10 @@ class Draw(Protocol):
     def __call__(self, targets: ArrayLike, *, covariates: ArrayLike | None = None) -> Floats: ...
 
 
-def read_rng(rng: Seed) -> np.random.Generator:
-    try:
-        return np.random.default_rng(rng)
-    except (TypeError, ValueError):
-        raise InputError(f"rng must be a whole number ≥ 0, a NumPy Generator or None, not {rng!r}.") from None
+def chance_above(threshold: ArrayLike, mean: Floats, std: Floats) -> Floats:
+    from scipy.special import ndtr
 
-
-def read_size(size: object) -> int:
-    if not isinstance(size, Integral) or int(size) < 0:
-        raise InputError(f"size must be a whole number of draws, not {size!r}.")
-    return int(size)
+    level = as_floats(threshold, "threshold")
+    if level.shape not in ((), mean.shape) or np.isnan(level).any():
+        raise InputError(f"threshold must be a number, or one for each of the {len(mean):,} targets.")
+    return ndtr(np.divide(mean - level, std, out=np.where(mean > level, np.inf, -np.inf), where=std > 0))

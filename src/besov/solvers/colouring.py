@@ -1,41 +1,90 @@
-"""Turning white noise into draws, by running the neighbour factor backwards."""
+"""Turning white noise into draws, by running a neighbour factor backwards.
+
+The solvers' factor shares neighbours among a block of sites. A draw would show every close pair that this
+parts, so here each position has its own.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
-from besov.arrays import Floats, Indices
+from besov.arrays import Floats, Indices, slices
 from besov.covariances.compiled import Compiled
+from besov.errors import SolveError
 from besov.jit import compiled
-from besov.solvers.factor import NeighborFactor
+from besov.solvers.factor import _invert
 from besov.solvers.sequential import Joint
-from besov.solvers.tree import build_tree
+from besov.threads import spread, thread_count
+
+_NEIGHBORS = 63
+_GROWTH, _ROWS_AT_ONCE = 1.2, 2**15
+_JITTERS = (1e-10, 1e-8, 1e-6)
 
 
-def by_neighbors(covariance: Compiled, positions: Floats, jitter: float) -> Joint:
-    tree = build_tree(positions, covariance.domain.wraps)
-    factor = NeighborFactor.of(covariance, tree, np.full(len(positions), jitter * covariance.variance))
-    blocks, ranks = factor.blocks, np.argsort(tree.order)
+def by_neighbors(covariance: Compiled, positions: Floats) -> Joint:
+    count, wraps, unit = len(positions), covariance.domain.wraps, covariance.variance**-0.5
+    order = _coarse_to_fine(positions, wraps)
+    places = positions[order]
+    sites, found, _ = _earlier(places, wraps, _NEIGHBORS)
+    rows, offsets = np.empty(sites.shape, np.float32), np.arange(count + 1)
 
-    def joint(rng: np.random.Generator, count: int) -> Floats:
-        values = np.ascontiguousarray(rng.standard_normal((count, len(positions))).T) / factor.unit
-        _colour(blocks.sites, blocks.neighbors, blocks.offsets, factor.rows, values)
-        return values[ranks]
+    def factorised(jitter: float) -> bool:
+        given = covariance.formula, places, np.full(count, jitter * covariance.variance)
+        return all(
+            spread(
+                lambda part: _invert(*given, sites[part], found[part], offsets[part.start :], unit, rows),
+                slices(count, 1024),
+                "Factorising",
+            )
+        )
+
+    if not any(map(factorised, _JITTERS)):
+        raise SolveError("The covariance of some nearby targets is not positive definite. Lower nu.")
+
+    def joint(rng: np.random.Generator, size: int) -> Floats:
+        values = np.ascontiguousarray(rng.standard_normal((size, count)).T) / unit
+        _colour(sites, found, rows, values)
+        return values[np.argsort(order)]
 
     return joint
 
 
+def _coarse_to_fine(positions: Floats, wraps: Floats) -> Indices:
+    """Return an order in which each position is about the farthest from those before it."""
+    shuffled = np.random.default_rng(0).permutation(len(positions))
+    return shuffled[np.argsort(-_earlier(positions[shuffled], wraps, 4)[2], kind="stable")]
+
+
+def _earlier(positions: Floats, wraps: Floats, most: int) -> tuple[NDArray[np.int32], Indices, Floats]:
+    """Return for each position its nearest earlier ones and then itself, their number, and the least gap."""
+    count, start = len(positions), 0
+    sites, found, gaps = np.empty((count, most + 1), np.int32), np.empty(count, np.int64), np.empty(count)
+    places = np.where(wraps > 0, positions % np.where(wraps > 0, wraps, 1), positions)
+    while start < count:
+        stop = min(int(start * _GROWTH) + 1, count)
+        tree = KDTree(places[:stop], boxsize=wraps if wraps.any() else None, balanced_tree=False)
+        for part in slices(stop - start, _ROWS_AT_ONCE):
+            own = np.arange(start + part.start, start + part.stop)
+            distances, nearest = tree.query(
+                places[own], most + 1, workers=thread_count() if len(own) > 999 else 1
+            )
+            earlier = nearest < own[:, None]
+            sites[own] = np.take_along_axis(nearest, np.argsort(~earlier, axis=1, kind="stable"), axis=1)
+            found[own] = np.minimum(earlier.sum(axis=1), most)
+            sites[own, found[own]] = own
+            gaps[own] = np.where(earlier, distances, distances[:, -1:]).min(axis=1)
+        start = stop
+    return sites, found, gaps
+
+
 @compiled
-def _colour(
-    sites: NDArray[np.int32], neighbors: Indices, offsets: Indices, rows: NDArray[np.float32], values: Floats
-) -> None:
-    """Replace each site's innovations by the values that the factor would whiten to them."""
-    for block in range(len(sites)):
-        for row in range(offsets[block], offsets[block + 1]):
-            place = neighbors[block] + row - offsets[block]
-            own = values[sites[block, place]]
-            for earlier in range(place):
-                weight, other = rows[row, earlier], values[sites[block, earlier]]
-                for column in range(len(own)):
-                    own[column] -= weight * other[column]
+def _colour(sites: NDArray[np.int32], found: Indices, rows: NDArray[np.float32], values: Floats) -> None:
+    """Replace each position's innovations by the values that the factor would whiten to them."""
+    for row in range(len(sites)):
+        own = values[row]
+        for earlier in range(found[row]):
+            weight, other = rows[row, earlier], values[sites[row, earlier]]
             for column in range(len(own)):
-                own[column] /= rows[row, place]
+                own[column] -= weight * other[column]
+        for column in range(len(own)):
+            own[column] /= rows[row, found[row]]

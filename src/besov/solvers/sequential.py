@@ -22,7 +22,7 @@ MOST_EXACT = 5000
 _MOST_DENSE = 20_000
 # As fractions of the variance.
 _JITTERS = (1e-13, 1e-12, 1e-11, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5)
-_KNOWN, _NEIGHBOR_JITTER, _MEMORY_JITTER = 3e-12, 1e-10, 1e-10
+_KNOWN, _MEMORY_JITTER = 3e-12, 1e-10
 _LEVEL = 2
 
 
@@ -61,7 +61,7 @@ def in_sequence(covariance: Covariance, positions: Floats) -> Joint:
     if isinstance(covariance, Compiled) and len(places) > MOST_EXACT:
         from besov.solvers.colouring import by_neighbors
 
-        joint = by_neighbors(covariance, places, _NEIGHBOR_JITTER)
+        joint = by_neighbors(covariance, places)
     else:
         _require_few(covariance, len(places))
         joint = by_factor(covariance.between(places, places), covariance.diagonal(places))
@@ -74,7 +74,8 @@ class Remembering:
     def __init__(self, covariance: Covariance, rng: np.random.Generator) -> None:
         self._covariance, self._warp = _unwarped(covariance)
         self._rng, self._lock = rng, threading.Lock()
-        self._places, self._values = np.empty((0, len(self._covariance.domain.wraps))), np.empty(0)
+        self._places: Floats = np.empty((0, len(self._covariance.domain.wraps)))
+        self._values: Floats = np.empty(0)
         self._factor, self._white = np.empty((0, 0)), np.empty(0)
 
     def __call__(self, positions: Floats) -> Floats:

@@ -75,7 +75,11 @@ def on_bounded(
         density = Density.of(table, len(wraps), within=2 * radius)
         least, affordable = _LEAST_ON_SPHERE / radius, math.sqrt(budget) / radius
     cut = max(least, min(affordable, density.highest))
-    modes, variance = transform.modes(cut), float(covariance.along_ray(np.zeros(1))[0])
+    variance = float(covariance.along_ray(np.zeros(1))[0])
+    # A spectrum with humps is no section of waves in space, so the sphere's own modes must reach past them.
+    while density.deficit(cut) > _LARGEST_DEFICIT * variance / 2 and not wraps.any() and cut < 12 * least:
+        cut *= 1.3
+    modes = transform.modes(cut)
     spectrum = modes.spectrum(density.band(cut).table(cut))
     if density.deficit(cut) + np.maximum(-spectrum, 0).sum() / 2 > _LARGEST_DEFICIT * variance:
         return None
