@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from geometries import Reference, cotangent_matrices, square
+from geometries import Reference, cotangent_matrices, icosphere, square
 from numpy.testing import assert_allclose
 from scipy import linalg, optimize
 
@@ -109,3 +109,15 @@ def test_cortical_thickness_follows_the_folds(shared_data):
     in_space = bv.fit(bv.Euclidean(3), cortex.vertices[train], thickness[train])
     assert rmse < np.sqrt(np.mean((in_space.mean(cortex.vertices[test]) - thickness[test]) ** 2))
     assert 0.90 <= coverage <= 0.98
+
+
+def test_a_nearly_linear_field_keeps_its_error_bars():
+    vertices, faces = icosphere(4)
+    rng, heights = np.random.default_rng(0), vertices[:, 2]
+    sites, measured = rng.permutation(len(vertices))[:200], heights + rng.normal(0, 0.01, len(vertices))
+    field, everywhere = bv.fit(bv.Mesh(vertices, faces), sites, measured[sites]), np.arange(len(vertices))
+    # Least squares for a constant and three slopes, which the field cannot beat, has this error.
+    least, std = 0.01 * np.sqrt(4 / 200), field.std(everywhere)
+    assert 0.8 * least < std.min() < std.max() < 2 * least
+    assert np.all(np.abs(field.mean(everywhere) - heights) < 3 * std)
+    assert field.noise_std == pytest.approx(0.01, rel=0.2)

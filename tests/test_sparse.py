@@ -195,3 +195,18 @@ def test_dissection_eliminates_a_short_cut_last():
     assert_array_equal(np.sort(ranks), np.arange(45**2))
     rest = np.flatnonzero(ranks < 45**2 - 2 * 45)
     assert np.bincount(sparse.csgraph.connected_components(pattern[rest][:, rest])[1]).max() < 0.7 * 45**2
+
+
+def test_a_variance_far_above_the_noise_keeps_its_error_bars():
+    # This is what estimation finds for a very smooth field: nearly all the variance is in the constant.
+    vertices, faces = icosphere(3)
+    mesh, kernel, sites = (
+        bv.Mesh(vertices, faces),
+        bv.Matern(nu=8, length=6, variance=1e5),
+        np.arange(0, 642, 4),
+    )
+    one, other = (
+        bv.fit(mesh, sites, vertices[sites, 2], kernel=kernel, noise_std=0.01, solver=name)
+        for name in ("sparse", "dense")
+    )
+    assert_allclose(one.std(range(642)), other.std(range(642)), rtol=0.02)

@@ -49,7 +49,11 @@ def maximise(data: Data, unknowns: Unknowns) -> Maximum:
             yield likelihood
 
     survey = unknowns.survey._replace(domain=rehearsal, sample=rehearsal.ray(np.zeros(1)), spans=spans)
-    return maximise_in_stages(replace(unknowns, survey=survey), stages)
+    maximum = maximise_in_stages(replace(unknowns, survey=survey), stages)
+    kernel, noise_std = maximum.parameters
+    if unknowns.noise_std is None:
+        noise_std = (noise_std**2 + rehearsal.hidden_noise(kernel.on(rehearsal))) ** 0.5
+    return maximum._replace(parameters=Parameters(kernel, noise_std))
 
 
 def _spans(domain: Discrete, sites: int) -> Spans:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from besov.arrays import Floats, slices
+from besov.covariances.discrete.filters import RESOLUTION
 from besov.covariances.discrete.multiplier import Multiplier
 from besov.linalg.pencil import Pencil
 from besov.linalg.rational import Complexes, fit_weights, ray_of_poles
@@ -33,6 +34,9 @@ class Mixture(NamedTuple):
 
 class Bank(ABC):
     samples: Floats
+    sizes: list[int]  # of the groups
+    resolution = 0.0
+    """Of the variance: the noise that a solver on such a domain needs."""
 
     @abstractmethod
     def mixture(self, multiplier: Multiplier) -> Mixture: ...
@@ -54,6 +58,7 @@ class EigenBank(Bank):
 
     def __init__(self, pencil: Pencil, groups: list[sparse.csr_array]) -> None:
         self.samples, vectors = pencil.eigenpairs
+        self.sizes = [group.shape[0] for group in groups]
         self._vectors = [group @ vectors for group in groups]
 
     def mixture(self, multiplier: Multiplier) -> Mixture:
@@ -73,8 +78,10 @@ class ResolventBank(Bank):
     The factors' determinants give Σ log(λ − pole) for nothing, and in the same way those build any trace.
     """
 
+    resolution = RESOLUTION
+
     def __init__(self, pencil: Pencil, groups: list[sparse.csr_array], longest: float) -> None:
-        self._pencil, self._sizes = pencil, [group.shape[0] for group in groups]
+        self._pencil, self.sizes = pencil, [group.shape[0] for group in groups]
         lowest, highest = pencil.bounds
         first = min(max(lowest, longest**-2), highest / 10)
         steps = np.exp(np.arange(np.log(first) - 4, np.log(highest) + _SAMPLE_STEP, _SAMPLE_STEP))
@@ -90,7 +97,7 @@ class ResolventBank(Bank):
 
     def _add(self, poles: Complexes) -> None:
         # Each group keeps the real and imaginary parts of an upper triangle, in the order of `weights`.
-        parts = [np.empty((2 * len(poles), size * (size + 1) // 2)) for size in self._sizes]
+        parts = [np.empty((2 * len(poles), size * (size + 1) // 2)) for size in self.sizes]
 
         def measure(index: int) -> complex:
             factor = self._pencil.factor(poles[index])
@@ -135,7 +142,7 @@ class ResolventBank(Bank):
         ends = np.cumsum([len(parts[group]) for parts in self._parts])
         shares = zip(np.split(mixture.weights, ends[:-1]), self._parts, strict=True)
         triangle = sum(weights @ parts[group] for weights, parts in shares)
-        upper = np.tri(self._sizes[group], dtype=bool).T
+        upper = np.tri(self.sizes[group], dtype=bool).T
         block = np.empty(upper.shape)
         block[upper] = block.T[upper] = triangle
         return block

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _COLUMNS_AT_ONCE, _FEWEST_COLUMNS, _WORKSPACE = 128, 24, 2**24
 _ROWS_AT_ONCE = 2048
+# Of the variance: the least noise beside which rounding in a rational filter is sure not to matter.
+RESOLUTION = 1e-8
 
 
 class Filter(ABC):

@@ -14,8 +14,9 @@ from besov.linalg import rational
 from besov.linalg.rational import Complexes, Fractions
 from besov.spectra import MaternSpectrum, Spectrum
 
-# Of the mean multiplier. An error below this is harmless however small the multiplier is there.
-_NEGLIGIBLE = 1e-10
+# Of the mean multiplier: an error that is harmless however small f is there, unless the noise is tiny too.
+NEGLIGIBLE = 1e-10
+_NEARLY = 300
 _SAMPLES_PER_E_FOLD = 24
 
 
@@ -93,11 +94,22 @@ class Multiplier:
                 return 2 * self.spectrum.nu / self.length**2, int(power)
         return None
 
-    def fractions(self, accuracy: float, most: int) -> Fractions:
-        """Return f as partial fractions, with that relative accuracy if a degree of `most` can reach it."""
+    def fractions(self, accuracy: float, most: int, negligible: float = NEGLIGIBLE) -> Fractions:
+        """Return f as partial fractions, with that relative accuracy if a degree of `most` can reach it.
+
+        Errors below the share `negligible` of the mean of f do not count. It rises if rounding demands that.
+        """
         values = self(self.samples)
-        scales = values + _NEGLIGIBLE / accuracy * self.likely_mean() + 1e-300
-        return rational.approximate(self.samples, values, scales, accuracy, most, self._circles(accuracy))
+        while True:
+            scales = values + min(negligible, NEGLIGIBLE) / accuracy * self.likely_mean() + 1e-300
+            found = rational.approximate(
+                self.samples, values, scales, accuracy, most, self._circles(accuracy)
+            )
+            if negligible >= NEGLIGIBLE or np.all(
+                found.errors(self.samples, values) < _NEARLY * accuracy * scales
+            ):
+                return found
+            negligible *= 10
 
     def _circles(self, accuracy: float) -> Iterator[Complexes]:
         """Spread a multiple pole on a circle: m poles at a relative distance ρ are wrong by ρ^m."""

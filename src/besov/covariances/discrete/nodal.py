@@ -12,7 +12,7 @@ from besov.arrays import Floats
 from besov.covariances.base import Covariance
 from besov.covariances.binding import Variance
 from besov.covariances.discrete.filters import EigenFilter, Filter, RationalFilter
-from besov.covariances.discrete.multiplier import Multiplier
+from besov.covariances.discrete.multiplier import NEGLIGIBLE, Multiplier
 from besov.domains import Discrete
 from besov.errors import InputError
 
@@ -20,6 +20,7 @@ from besov.errors import InputError
 FEW_NODES, MOST_EIGENPAIRS = 2100, 11_000
 # Relative errors in the spectrum: the least and the most that are aimed at, and the most that is accepted.
 _FINEST, _COARSEST, _WORST = 1e-8, 1e-6, 1e-3
+_LEAST_NEGLIGIBLE = 1e-15
 # The highest degree of a rational filter, and how many numbers all its factors may hold.
 _HIGHEST_DEGREE, _FACTOR_ROOM = 80, 0.75 * 2**30
 _MOST_REMEMBERED = 2**26
@@ -34,13 +35,14 @@ class Nodal(Covariance):
     variance: Variance
     accuracy: float | None = None
     """That of a rational filter. None leaves the choice of filter to the size of the domain."""
+    negligible: float = NEGLIGIBLE
     _memory: dict[str, Any] = field(default_factory=lambda: {"lock": threading.Lock()}, init=False)
 
     def __repr__(self) -> str:
         return f"<covariance on {self.domain!r}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Nodal, (self.domain, self.multiplier, self.variance, self.accuracy)
+        return Nodal, (self.domain, self.multiplier, self.variance, self.accuracy, self.negligible)
 
     def factored(self, noise_share: float) -> Self:
         """Return this covariance by sparse factors, aiming at an error below the variance `noise_share`.
@@ -49,7 +51,9 @@ class Nodal(Covariance):
         """
         wanted = 0.0 if self.variance == "spectral" else noise_share / self.variance / 2
         accuracy = _FINEST if self.multiplier.whole_power else float(np.clip(wanted, _FINEST, _COARSEST))
-        factored = replace(self, accuracy=accuracy)
+        # An absolute error passes straight into the posterior variance, which is often well below the noise.
+        negligible = float(np.clip(wanted / 10, _LEAST_NEGLIGIBLE, NEGLIGIBLE)) if wanted else NEGLIGIBLE
+        factored = replace(self, accuracy=accuracy, negligible=negligible)
         # Later questions to this covariance need not pay for a filter of their own.
         self._memory.setdefault("factored", factored)
         return factored
@@ -76,7 +80,9 @@ class Nodal(Covariance):
     def rational_filter(self, accuracy: float, multiplier: Multiplier | None = None) -> RationalFilter:
         pencil = self.domain.pencil
         most = int(np.clip(_FACTOR_ROOM // pencil.factoriser.elimination.size, 2, _HIGHEST_DEGREE))
-        return RationalFilter(pencil, (multiplier or self.multiplier).fractions(accuracy, most))
+        return RationalFilter(
+            pencil, (multiplier or self.multiplier).fractions(accuracy, most, self.negligible)
+        )
 
     @cached_property
     def _mean_of_filter(self) -> float:

@@ -50,6 +50,11 @@ class Rehearsal(Domain):
         error, length = max(errors, default=(0.0, 0.0))
         return error > _TOLERANCE and self.bank.refine(length)
 
+    def hidden_noise(self, covariance: Covariance) -> float:
+        """Return the variance of the noise that a covariance on this domain has built in."""
+        own = covariance.diagonal(self.sites(0, self.bank.sizes[0]))
+        return self.bank.resolution * float(np.median(own))
+
     def __repr__(self) -> str:
         return repr(self.real)
 
@@ -98,6 +103,7 @@ class Rehearsed(Covariance):
         if x[0, 0] == _RAY:
             return self._typical(np.inf) - np.vectorize(self._typical)(np.abs(x[:, 1:] - y[:, 1]))
         block = self.domain.bank.block(int(x[0, 0]), self._mixture)
+        block[np.diag_indices_from(block)] *= 1 + self.domain.bank.resolution
         if block.shape != (len(x), len(y)):
             block = block[np.ix_(x[:, 1].astype(int), y[:, 1].astype(int))]
         block *= self._amplitude

@@ -94,7 +94,10 @@ class BySites(Route):
     @cached_property
     def _whitener(self) -> Floats:
         """The lower triangular W with Wᵀ W = C⁻¹."""
-        factor, self.approximations["jitter"] = noisy_cholesky(self._to_sites(self.sites), self.noise)
+        matrix = self._to_sites(self.sites)
+        # Two ways to the same variances show what rounding does to them.
+        self._rounding = np.abs(matrix.diagonal() - self._filter.diagonal(self._scaled_sites)).max()
+        factor, self.approximations["jitter"] = noisy_cholesky(matrix, self.noise)
         return linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
 
     def smooth(self, columns: Floats, accuracy: float) -> Smoothed:
@@ -104,6 +107,9 @@ class BySites(Route):
         return linalg.blas.dtrmm(1.0, self._whitener, self._to_sites(x).T, lower=True, overwrite_b=True)
 
     def variance(self, x: sparse.csr_array) -> Floats:
+        return np.maximum(self._unexplained(x), self._rounding)
+
+    def _unexplained(self, x: sparse.csr_array) -> Floats:
         whitener, prior = self._whitener, self._filter.diagonal(self.prior.scaled(x))
         if self._to_nodes is not None or x.shape[0] <= len(whitener):
             blocks = (self._explained(x[rows]) for rows in slices(x.shape[0], _ROWS_AT_ONCE))

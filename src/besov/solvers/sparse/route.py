@@ -10,11 +10,13 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from besov.arrays import Floats
-from besov.covariances.discrete.filters import RationalFilter
+from besov.covariances.discrete.filters import RESOLUTION, RationalFilter
 from besov.covariances.discrete.nodal import Nodal
 from besov.errors import SolveError
 
-_JITTERS = (0.0, 1e-12, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6)
+_JITTERS = (0.0, RESOLUTION, 1e-7, 1e-6)
+# Of the variance. A noise below this counts as none, and then a pivot must be resolved to be trusted.
+_NO_NOISE = 1e-13
 
 
 class Smoothed(NamedTuple):
@@ -80,10 +82,11 @@ class Route(ABC):
 def noisy_cholesky(matrix: Floats, noise: Floats) -> tuple[Floats, float]:
     """Return the lower factor of matrix + noise, and the jitter that it needed."""
     variance = float(np.median(matrix.diagonal()))
+    least_pivot = (RESOLUTION if noise.min() < _NO_NOISE * variance else _NO_NOISE) * variance
     for jitter in _JITTERS:
         noisy = np.array(matrix, order="F")
         noisy[np.diag_indices_from(noisy)] += noise + jitter * variance
         factor, failure = lapack.dpotrf(noisy, lower=True, overwrite_a=True)
-        if not failure and (jitter or factor.diagonal().min() ** 2 > 1e-12 * variance):
+        if not failure and (jitter or factor.diagonal().min() ** 2 > least_pivot):
             return factor, jitter * variance
     raise SolveError("The covariance of the sites is not positive definite. Set noise_std above zero.")
