@@ -103,6 +103,7 @@ def test_a_field_has_the_exponent_of_its_kernel():
         ((bv.Matern(),), "depends on nu"),
         ((bv.Besov(sigma=2),), "Give the domain"),
         ((bv.Besov(sigma=1), PLANE), "infinite variance"),
+        ((powered(0.75), bv.Sphere()), "not positive definite"),
         ((walk(10),), "needs 32 values"),
         ((walk(100), walk(100)), "regular grid"),
         ((np.where(np.arange(100) % 2, walk(100), np.nan),), "too few runs"),

@@ -5,6 +5,7 @@ from functools import singledispatch
 
 import numpy as np
 
+from besov.covariances.powered import largest_exponent
 from besov.domains import Domain, Euclidean, Product
 from besov.domains.directions import directions
 from besov.errors import InputError
@@ -55,8 +56,11 @@ def _(kernel: Matern, domain: Domain | None) -> float:
 
 @_smoothness.register
 def _(kernel: PoweredExponential, domain: Domain | None) -> float:
+    alpha = _given(kernel, "alpha")
+    if domain is not None and alpha > (largest := largest_exponent(domain)):
+        raise InputError(f"{kernel!r} is not positive definite on {domain!r}. Use alpha ≤ {largest:g}.")
     # At α = 1 it is the Gaussian kernel.
-    return alpha if (alpha := _given(kernel, "alpha")) < 1 else math.inf
+    return alpha if alpha < 1 else math.inf
 
 
 @_smoothness.register
