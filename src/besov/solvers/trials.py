@@ -62,8 +62,8 @@ class Trials:
         cells = kriging.cells(np.concatenate([among, anywhere]))
         offsets = 0.85 * _scatter(_TARGETS_PER_CELL, width)
         clumps = cells.centre[:, None] + cells.half_sides[:, None] * offsets
-        clumps = domain.settle(clumps)
-        return clumps[cells.node >= 0].reshape(-1, width), clumps[cells.node < 0].reshape(-1, width)
+        inside, gaps = (clumps[kind].reshape(-1, width) for kind in (cells.node >= 0, cells.node < 0))
+        return domain.settle(inside), domain.settle(gaps)
 
     def _try(self, kind: int, rung: int) -> Trial:
         if (kind, rung) not in self._done:
@@ -132,7 +132,7 @@ class Trials:
     @property
     def _lowest(self) -> tuple[int, int]:
         # On a line or a surface gaps take few cells, so detail is cheap, and trials often miss their rims.
-        return (1, 2) if self.problem.covariance.domain.dimension <= 2 else (0, 0)
+        return (1, 2) if self.problem.covariance.domain.dimension <= 2 else (1, 1)
 
     def _climb(
         self, compare: Callable[[Trial, Trial, float], float], last: tuple[int, int]
