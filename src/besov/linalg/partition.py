@@ -29,7 +29,7 @@ def clusters(links: sparse.csr_array, loads: Indices, most: int) -> list[Indices
 
 
 def _far_half(graph: sparse.csr_array, loads: Indices) -> Indices:
-    """Return the nodes that a sweep reaches after half the load, less the scraps that it cuts off from them."""
+    """Return the nodes that a sweep reaches after half the load, less any scraps cut off from them."""
     order = _sweep(graph)
     totals = np.cumsum(loads[order])
     far = np.sort(order[np.clip(np.searchsorted(totals, totals[-1] / 2), 1, len(order) - 1) :])

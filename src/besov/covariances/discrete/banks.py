@@ -97,7 +97,7 @@ class ResolventBank(Bank):
 
     def _add(self, poles: Complexes) -> None:
         # Each group keeps the real and imaginary parts of an upper triangle, in the order of `weights`.
-        parts = [np.empty((2 * len(poles), size * (size + 1) // 2)) for size in self.sizes]
+        parts: list[Floats] = [np.empty((2 * len(poles), size * (size + 1) // 2)) for size in self.sizes]
 
         def measure(index: int) -> complex:
             factor = self._pencil.factor(poles[index])
