@@ -87,3 +87,17 @@ def test_the_direct_path_for_grids(domain, lines):
     expansion = expand(domain, ROUGH, scatter(domain, 500), 1e-7)
     targets = domain.embed(np.column_stack([x.ravel("F") for x in np.meshgrid(*lines, indexing="ij")]))
     np.testing.assert_allclose(expansion(targets, lines), direct(expansion, targets), atol=2e-7, rtol=0)
+
+
+def test_one_site_very_far_from_the_rest():
+    plane = bv.Euclidean(2)
+    expansion = expand(plane, ROUGH, np.vstack([scatter(plane, 3000), [1e6, 1e6]]), 1e-8)
+    targets = np.vstack([scatter(plane, 20, seed=2), [1e6, 1e6 + 0.1]])
+    np.testing.assert_allclose(expansion(targets), direct(expansion, targets), atol=2e-8, rtol=0)
+
+
+def test_targets_far_out_where_a_kernel_still_rings():
+    space = bv.Euclidean(3)
+    expansion = expand(space, bv.Besov(sigma=2.5, length=0.2, variance=2), scatter(space, 300), 1e-9)
+    targets = np.array([[40.0, 0, 0], [0, 45, 3]])
+    np.testing.assert_allclose(expansion(targets), direct(expansion, targets), atol=2e-9, rtol=0)

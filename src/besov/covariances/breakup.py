@@ -66,6 +66,9 @@ def split(table: RadialTable, wavenumber: float, error: float, sphere: float = m
         phase = min(phase + max(0.8 * math.log(best[0] / error), _STEP), _WIDEST)
         best = min(best, attempt(phase), key=lambda outcome: outcome[0])
     left, radius, coefficients = best
+    if radius and (felt := support(table, error / 10, 2 * radius)) < radius / 2:
+        # A kernel that has died out well within the radius is all near.
+        return Split(_without(table, felt, np.zeros(1)), felt, error / 10)
     return Split(_without(table, radius, coefficients), radius, left)
 
 

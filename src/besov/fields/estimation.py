@@ -111,7 +111,8 @@ def _is_shrunk(data: Data, parameters: Parameters, values_variance: float) -> bo
     Rounding errors grow with that variance, so the likelihood gains from a small one. The map stays right
     among the sites, but its error bars would be far too narrow in gaps and beyond.
     """
-    variance = float(parameters.kernel.on(data.domain).diagonal(data.sites.positions[:1])[0])
+    assert isinstance(parameters.kernel, Elementary)
+    variance = float(parameters.kernel.variance or 0)
     noise = parameters.noise_std**2 + data.measurements.error_std.min() ** 2
     return bool(noise < _NO_NOISE * variance and variance < values_variance / 2)
 

@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from besov.arrays import Floats, Indices
+from besov.arrays import Floats, Indices, slices
 from besov.covariances import Covariance
 from besov.covariances.breakup import support
 from besov.covariances.fast import Sampler, local_transform, whole_transform
+from besov.errors import SolveError
 from besov.solvers.near import add_near_sums, groups_near
 from besov.solvers.patches import Patch, Planner
 from besov.solvers.tree import Tree, build_tree
@@ -18,6 +19,7 @@ from besov.solvers.tree import Tree, build_tree
 # In unbounded space the first patch reaches this share of the sites' radius beyond them, and each
 # further shell this many times farther.
 _FIRST_MARGIN, _SHELL_GROWTH = 0.15, 4.0
+_PAIRS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +101,13 @@ class Expansion:
         """Return the values at `x`, which may be the grid of `lines`."""
         values, shells = np.zeros(len(x)), self.product.shells_of(x)
         for shell in np.flatnonzero(np.bincount(shells + 1)[1:]).tolist():
-            rows, root = np.flatnonzero(shells == shell), self.product.shell(shell)
+            rows = np.flatnonzero(shells == shell)
+            try:
+                root = self.product.shell(shell)
+            except SolveError:
+                # A kernel that still rings this far out would need too many modes.
+                values[rows] = self.directly(x[rows])
+                continue
             far = root.modes.on_grid(self._of(root), lines) if lines and not shell else None
             if far is not None:
                 values[rows] = far[rows]
@@ -109,6 +117,12 @@ class Expansion:
                 route.add(self._of(patch), self.weights, sums)
             values[rows[targets.order]] += sums
         return values
+
+    def directly(self, x: Floats) -> Floats:
+        """Return the values without the fast product, at a cost of all the sites per target."""
+        between, sites = self.product.covariance.between, self.product.tree.positions
+        pieces = slices(len(x), _PAIRS_AT_ONCE // len(sites))
+        return np.concatenate([between(x[rows], sites) @ self.weights for rows in pieces])
 
     def _of(self, patch: Patch) -> Floats:
         if patch not in self._coefficients:

@@ -134,7 +134,7 @@ class PaddedTransform(_WaveTransform):
 
     @property
     def least_wavenumber(self) -> float:
-        return 8 / float(min(self.spans.max(), self.support))
+        return 8 / float(self.spans.max())
 
     def _taper_length(self, wavenumber: float) -> float:
         return 2 * (2 - math.log(self.error)) / (_SMEAR * wavenumber)
