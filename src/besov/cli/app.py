@@ -1,5 +1,6 @@
 """The verbs and their options."""
 
+import random
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -40,20 +41,10 @@ def fit(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The measurements: CSV, plain or gzipped.")],
     value: Annotated[str, option(INPUT, "COL", "The column to map.")],
     coords: options.Coords = None,
-    domain: Annotated[
-        Literal["earth", "plane"] | None,
-        option(INPUT, "earth|plane", "Where the sites lie. By default the columns' names tell."),
-    ] = None,
-    mesh: Annotated[
-        Path | None, option(INPUT, "FILE", "The surface that the sites lie on: OBJ, PLY, VTK, STL and more.")
-    ] = None,
-    graph: Annotated[
-        Path | None,
-        option(INPUT, "EDGES", "The network that the sites are nodes of: source, target, weight."),
-    ] = None,
-    nodes: Annotated[
-        Path | None, option(INPUT, "FILE", "With --graph: each node's coordinates, for the picture.")
-    ] = None,
+    domain: options.Domain = None,
+    mesh: options.Mesh = None,
+    graph: options.Graph = None,
+    nodes: options.Nodes = None,
     time: Annotated[
         str | None, option(INPUT, "COL", "The column of dates or times: fit in space and time.")
     ] = None,
@@ -76,19 +67,11 @@ def fit(
     plot: options.Plot = None,
     save: Annotated[Path | None, option(OUTPUT, "MODEL", "Save the fitted field for besov predict.")] = None,
     quiet: options.Quiet = False,
-    kernel: Annotated[
-        Literal["matern", "besov"] | None,
-        option(MODEL, "matern|besov", "The family of kernels. By default Matérn."),
-    ] = None,
-    nu: Annotated[float | None, option(MODEL, "NUMBER", "The Matérn kernel's smoothness.")] = None,
-    sigma: Annotated[float | None, option(MODEL, "NUMBER", "The Besov kernel's order.")] = None,
-    length: Annotated[
-        float | None,
-        option(MODEL, "NUMBER", "The kernel's length: km on the Earth, else the coordinates' unit."),
-    ] = None,
-    variance: Annotated[
-        float | None, option(MODEL, "NUMBER", "The field's variance about its trend.")
-    ] = None,
+    kernel: options.Kernel = None,
+    nu: options.Nu = None,
+    sigma: options.Sigma = None,
+    length: options.Length = None,
+    variance: options.Variance = None,
     noise: Annotated[
         float | None, option(MODEL, "NUMBER", "The standard deviation of the noise. 0 interpolates.")
     ] = None,
@@ -104,7 +87,10 @@ def fit(
         option(MODEL, "NUMBER", "The RMS error allowed in the mean, over the values' standard deviation."),
     ] = None,
 ) -> None:
-    """Fit a field to a table of measurements, and map it or predict at other sites."""
+    """Fit a field to a table of measurements, and map it or predict at other sites.
+
+    Parameters of the model that are left out are estimated.
+    """
     request = Request(grid, options.split_bounds(bounds), at, output, plot, save, when)
     options.check_geometry(domain=domain, mesh=mesh, graph=graph, nodes=nodes, time=time)
     if time is not None and length is not None:
@@ -116,13 +102,13 @@ def fit(
     with reporting(quiet):
         from besov.cli import jobs
         from besov.fields import Labels
-        from besov.io import Notation, read_graph, read_measurements, read_mesh
+        from besov.io import Notation, read_measurements
 
         chosen = jobs.choose_kernel(kernel, nu=nu, sigma=sigma, length=length, variance=variance)
         model = jobs.Model(chosen, noise, None if trend == "none" else trend, solver, tolerance)
         notation = Notation(tuple(missing or ()), options.DECIMAL_MARKS[decimal])
         wanted = Labels(value=value, coordinates=coordinates, covariates=covariate_names, error=error)
-        space = read_mesh(mesh) if mesh else read_graph(graph, nodes, notation) if graph else domain
+        space = jobs.read_space(mesh, graph, nodes, notation) or domain
         data = read_measurements(file, wanted, notation, domain=space, time=time, where=conditions)
         summary = jobs.fit_file(file, data, notation, model, request)
     if not quiet:
@@ -153,5 +139,67 @@ def predict(
 
         notation = Notation(tuple(missing or ()), options.DECIMAL_MARKS[decimal])
         summary = jobs.predict_saved(model, coordinates, notation, request)
+    if not quiet:
+        say(summary)
+
+
+@app.command(epilog="Example: besov simulate --domain earth --nu 1.5 --length 800 --size 10 -o draws.nc")
+def simulate(
+    model: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="MODEL", help="A field saved by besov fit --save, if any.", show_default=False
+        ),
+    ] = None,
+    domain: options.Domain = None,
+    mesh: options.Mesh = None,
+    graph: options.Graph = None,
+    nodes: options.Nodes = None,
+    coords: options.Coords = None,
+    missing: options.Missing = None,
+    decimal: options.Decimal = None,
+    size: Annotated[int, option(OUTPUT, "N", "How many realisations. By default one.")] = 1,
+    seed: Annotated[
+        int | None,
+        option(OUTPUT, "N", "Repeat a run. By default a new seed is reported."),
+    ] = None,
+    grid: options.Grid = None,
+    bounds: options.Bounds = None,
+    when: options.When = None,
+    at: options.At = None,
+    output: options.Output = None,
+    plot: options.Plot = None,
+    quiet: options.Quiet = False,
+    kernel: options.Kernel = None,
+    nu: options.Nu = None,
+    sigma: options.Sigma = None,
+    length: options.Length = None,
+    variance: options.Variance = None,
+) -> None:
+    """Draw random fields: from a saved model, true to its data, or from a kernel alone.
+
+    A kernel needs --length and --nu or --sigma. Its variance is 1 by default.
+    """
+    request = Request(grid, options.split_bounds(bounds), at, output, plot, when=when)
+    geometry = {"domain": domain, "mesh": mesh, "graph": graph, "nodes": nodes}
+    parameters = {"nu": nu, "sigma": sigma, "length": length, "variance": variance}
+    options.check_simulation(request, coords, model, kernel=kernel, **geometry, **parameters)
+    options.check_geometry(**geometry, time=None)
+    request.check(model, mesh, graph, nodes)
+    coordinates = options.split_names(coords, "--coords")
+    seed = random.SystemRandom().getrandbits(31) if seed is None else seed
+    options.check_draws(size, seed)
+    with reporting(quiet):
+        from besov.cli import jobs, simulation
+        from besov.io import Notation
+
+        notation = Notation(tuple(missing or ()), options.DECIMAL_MARKS[decimal])
+        if model is None:
+            chosen = jobs.choose_kernel(kernel, **parameters | ({"variance": 1} if variance is None else {}))
+            space = jobs.read_space(mesh, graph, nodes, notation) or domain
+            field = simulation.prior_field(chosen, space, coordinates, request)
+        else:
+            field = jobs.saved_field(model, request)
+        summary = simulation.simulate(field, coordinates, notation, request, size, seed)
     if not quiet:
         say(summary)

@@ -3,18 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from besov import io
 from besov.arrays import Floats
 from besov.cli.request import Request
-from besov.domains import Domain
+from besov.domains import Discrete, Domain
 from besov.errors import InputError
 from besov.fields import Field, Labels, fit, load
 from besov.fields.grids import grid_lines, space_of
+from besov.fields.regions import corners
 from besov.kernels import Besov, Kernel, Matern
 from besov.progress import announce
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _KERNELS: dict[str, type[Kernel]] = {"matern": Matern, "besov": Besov}
 
@@ -39,9 +44,15 @@ def choose_kernel(name: str | None, **parameters: float | None) -> Kernel:
     return _KERNELS[name](**given)
 
 
+def read_space(
+    mesh: Path | None, graph: Path | None, nodes: Path | None, notation: io.Notation
+) -> Discrete | None:
+    return io.read_mesh(mesh) if mesh else io.read_graph(graph, nodes, notation) if graph else None
+
+
 def fit_file(path: Path, data: io.Measurements, notation: io.Notation, model: Model, request: Request) -> str:
     """Fit, write what is requested, and return the summary."""
-    targets = _prepare(request, data.domain, data.points[~np.isnan(data.values)], data.labels, notation)
+    targets = prepare(request, data.domain, data.points[~np.isnan(data.values)], data.labels, notation)
     covariates = None
     if data.covariates:
         import pandas as pd
@@ -61,8 +72,7 @@ def fit_file(path: Path, data: io.Measurements, notation: io.Notation, model: Mo
     return _deliver(request, field.labelled(data.labels), targets)
 
 
-def predict_saved(path: Path, coordinates: Sequence[str], notation: io.Notation, request: Request) -> str:
-    """Load a field, write what is requested, and return the summary."""
+def saved_field(path: Path, request: Request) -> Field:
     announce(f"Reading {path.name}")
     field = load(path)
     if request.written and len(field.labels.covariates) != field.report.covariates:
@@ -70,17 +80,24 @@ def predict_saved(path: Path, coordinates: Sequence[str], notation: io.Notation,
             f"{path} was fitted to covariates without names, so no column can supply them. "
             "Fit it with a DataFrame of covariates, or predict from Python."
         )
-    targets = _prepare(request, field.domain, field.points, field.labels, notation, coordinates)
+    return field
+
+
+def predict_saved(path: Path, coordinates: Sequence[str], notation: io.Notation, request: Request) -> str:
+    """Load a field, write what is requested, and return the summary."""
+    field = saved_field(path, request)
+    targets = prepare(request, field.domain, field.points, field.labels, notation, coordinates)
     return _deliver(request, field, targets)
 
 
-def _prepare(
+def prepare(
     request: Request,
     domain: Domain,
     sites: Floats,
     labels: Labels,
     notation: io.Notation,
     coordinates: Sequence[str] = (),
+    results: Sequence[str] = io.RESULTS,
 ) -> io.Targets | None:
     """Refuse outputs that this field could not give, and read the targets."""
     if request.output is not None:
@@ -94,9 +111,10 @@ def _prepare(
             raise InputError(
                 "A grid or a --plot has no values for the covariates. Predict --at a file that has them."
             )
-        times = _times(request, domain, sites, labels)
+        times = times_to_map(request, domain, sites, labels)
+        covered = sites if len(sites) or request.bounds else corners(domain, times)
         try:
-            grid_lines(domain, sites, request.spacing, request.bounds, times)
+            grid_lines(domain, covered, request.spacing, request.bounds, times)
         except InputError as error:
             if not error.rows:
                 raise
@@ -106,15 +124,17 @@ def _prepare(
             raise InputError(f"--bounds is outside the domain. Give {order}.") from None
     if request.at is None:
         return None
-    return io.read_targets(request.at, domain, labels, notation, coordinates)
+    return io.read_targets(request.at, domain, labels, notation, coordinates, results)
 
 
-def _times(request: Request, domain: Domain, sites: Floats, labels: Labels) -> Floats | None:
+def times_to_map(request: Request, domain: Domain, sites: Floats, labels: Labels) -> Floats | None:
     """Return the times to map. A picture alone needs only the one that it shows."""
     if space_of(domain) is None:
         if request.when is not None:
             raise InputError("--when is for a field in space and time. Fit it with --time COLUMN.")
         return None
+    if request.when is None and not len(sites):
+        raise InputError("This field has no measurements to take its times from. Give them with --when.")
     times = io.choose_times(request.when, sites[:, -1], labels.dates)
     return times if request.output is not None and request.at is None else times[[len(times) // 2]]
 
@@ -126,16 +146,20 @@ def _deliver(request: Request, field: Field, targets: io.Targets | None) -> str:
         io.write_points(request.output, targets.table, targets.numbers, _predictions(field, targets))
     if request.needs_grid:
         announce("Predicting")
-        times = _times(request, field.domain, field.points, field.labels)
+        times = times_to_map(request, field.domain, field.points, field.labels)
         grid = field.grid(request.spacing, bounds=request.bounds, times=times)
-        if request.output is not None and targets is None:
-            io.write_grid(request.output, io.with_dates(grid) if field.labels.dates else grid, field.domain)
-        if request.plot is not None:
-            from besov.plot import save_picture
+        deliver_grid(request, field, grid)
+    return summary(field, request)
 
-            announce(f"Drawing {request.plot.name}")
-            save_picture(request.plot, field, grid)
-    return _summary(field, request)
+
+def deliver_grid(request: Request, field: Field, grid: "xr.Dataset") -> None:
+    if request.output is not None and request.at is None:
+        io.write_grid(request.output, io.with_dates(grid) if field.labels.dates else grid, field.domain)
+    if request.plot is not None:
+        from besov.plot import save_picture
+
+        announce(f"Drawing {request.plot.name}")
+        save_picture(request.plot, field, grid)
 
 
 def _predictions(field: Field, targets: io.Targets) -> dict[str, Floats]:
@@ -149,9 +173,10 @@ def _predictions(field: Field, targets: io.Targets) -> dict[str, Floats]:
     return dict(zip(io.RESULTS, (mean, std, std_obs), strict=True))
 
 
-def _summary(field: Field, request: Request) -> str:
+def summary(field: Field, request: Request, drew: str | None = None) -> str:
     labels = field.labels
-    lines = [str(field.report)]
+    model = [f"{'domain':<12} {field.domain!r}", f"{'kernel':<12} {field.kernel!r}"]
+    lines = [str(field.report)] if len(field.points) else model
     if labels.value:
         lines.insert(
             0,
@@ -159,6 +184,8 @@ def _summary(field: Field, request: Request) -> str:
             + ", with distances in km" * ((space_of(field.domain) or field.domain) == io.EARTH)
             + ", time in days" * labels.dates,
         )
+    if drew:
+        lines.append(f"{'drew':<12} {drew}")
     if request.written:
         lines.append(f"{'wrote':<12} {', '.join(map(str, request.written.values()))}")
     return "\n".join(lines)

@@ -11,12 +11,11 @@ from besov.domains import Discrete, Domain
 from besov.errors import InputError
 from besov.fields import Labels
 from besov.io.columns import read_points, read_quantity
-from besov.io.coordinates import match_coordinates
+from besov.io.coordinates import choose_coordinates, match_coordinates
 from besov.io.delimited import open_table
 from besov.io.numbers import Notation
+from besov.io.results import RESULTS
 from besov.io.table import Table, quote
-
-RESULTS = ("mean", "std", "std_obs")
 
 
 @dataclass(frozen=True)
@@ -30,13 +29,25 @@ class Targets:
     error_std: Floats | None
 
 
+def domain_of_targets(path: Path, names: Sequence[str], domain: str | None) -> tuple[Domain, list[str]]:
+    """Return the domain and the coordinates that a file's columns stand for, as with measurements."""
+    with open_table(path) as file:
+        space, columns = choose_coordinates(file.header, names, domain, (), ())
+        return space, [file.header.names[column] for column in columns]
+
+
 def read_targets(
-    path: Path, domain: Domain, labels: Labels, notation: Notation, coordinates: Sequence[str] = ()
+    path: Path,
+    domain: Domain,
+    labels: Labels,
+    notation: Notation,
+    coordinates: Sequence[str] = (),
+    results: Sequence[str] = RESULTS,
 ) -> Targets:
     """Read the targets of a field fitted to the columns in `labels`. Its error column is optional."""
     with open_table(path) as file:
         header = file.header
-        for name in RESULTS:
+        for name in results:
             if name in header.names:
                 raise InputError(
                     f"{path} already has a column {quote(name)}, which the output adds. Rename it."

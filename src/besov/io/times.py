@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from besov.arrays import Floats
 from besov.errors import InputError
 from besov.io.numbers import to_number
+from besov.io.results import grid_axes
 from besov.io.table import Table, Texts, quote
 
 if TYPE_CHECKING:
@@ -74,5 +75,5 @@ def date_texts(dates: NDArray[Any]) -> list[str]:
 
 def with_dates(grid: "xr.Dataset") -> "xr.Dataset":
     """Return a grid with dates in place of the days along its time."""
-    time = grid["mean"].dims[0]
+    time = grid_axes(grid)[0]
     return grid.assign_coords({time: to_dates(grid[time].to_numpy())})

@@ -3,7 +3,7 @@
 import gzip
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from besov.domains import Domain
 from besov.domains.discrete import Surface
 from besov.errors import InputError
 from besov.io.meshes import MESH_OUTPUTS, write_mesh
+from besov.io.results import REALIZATION, SAMPLE, as_columns, grid_axes, realization_coordinate
 from besov.io.table import Table
 from besov.io.times import date_texts
 from besov.progress import announce
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _SUFFIXES = (".nc", ".csv", ".csv.gz")
-_ROWS_AT_ONCE = 20_000
+_CELLS_AT_ONCE = 100_000
 _ROW_DIMENSION = "row"
 
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
@@ -48,35 +49,40 @@ def write_grid(path: Path, grid: "xr.Dataset", domain: Domain | None = None) -> 
     announce(f"Writing {path.name}")
     if (suffix := output_format(path, domain)) == ".nc":
         return _write_netcdf(path, grid)
+    results = as_columns({str(name): values.to_numpy() for name, values in grid.items()})
     if isinstance(domain, Surface) and suffix in MESH_OUTPUTS:
-        return write_mesh(path, domain, {str(name): values.to_numpy() for name, values in grid.items()})
-    axes = grid["mean"].dims
+        return write_mesh(path, domain, results)
+    axes = grid_axes(grid)
     ticks = [np.array(_tick_cells(grid[axis].to_numpy()), object) for axis in axes]
-    columns = [name for name in (*grid.coords, *grid.data_vars) if name not in axes]
-    variables = [grid[name].to_numpy().ravel() for name in columns]
+    columns = {str(name): grid[name].to_numpy() for name in grid.coords if name not in grid.dims} | results
+    shape = list(map(len, ticks))
 
     def batch(rows: slice) -> list[list[str]]:
-        nodes = np.unravel_index(np.arange(rows.start, rows.stop), grid["mean"].shape)
+        nodes = np.unravel_index(np.arange(rows.start, rows.stop), shape)
         places = [tick[node].tolist() for tick, node in zip(ticks, nodes, strict=True)]
-        return [*places[::-1], *(_number_cells(variable[rows]) for variable in variables)]
+        return [*places[::-1], *(_number_cells(column[rows]) for column in columns.values())]
 
-    names = [str(name) for name in (*axes[::-1], *columns)]
-    return _write_csv(path, names, map(batch, slices(len(variables[0]), _ROWS_AT_ONCE)), len(variables[0]))
+    return _write_csv(path, [*map(str, axes[::-1]), *columns], batch, math.prod(shape))
 
 
 def write_points(
-    path: Path, table: Table, numbers: Mapping[int, Floats], results: Mapping[str, Floats]
+    path: Path,
+    table: Table,
+    numbers: Mapping[int, Floats],
+    results: Mapping[str, Floats],
+    attributes: Mapping[str, Any] | None = None,
 ) -> None:
     """Write a table's columns as text, then `results`. NetCDF takes `numbers` in place of their text."""
     announce(f"Writing {path.name}")
     if output_format(path) == ".nc":
-        return _write_netcdf(path, _point_dataset(table, numbers, results))
-    batches = (
-        [_text_cells(cells[rows].tolist()) for cells in table.columns.values()]
-        + [_number_cells(result[rows]) for result in results.values()]
-        for rows in slices(len(table.lines), _ROWS_AT_ONCE)
-    )
-    return _write_csv(path, [*table.header.names, *results], batches, len(table.lines))
+        return _write_netcdf(path, _point_dataset(table, numbers, results).assign_attrs(attributes or {}))
+    columns = as_columns(results)
+
+    def batch(rows: slice) -> list[list[str]]:
+        texts = [_text_cells(cells[rows].tolist()) for cells in table.columns.values()]
+        return texts + [_number_cells(column[rows]) for column in columns.values()]
+
+    return _write_csv(path, [*table.header.names, *columns], batch, len(table.lines))
 
 
 def _tick_cells(ticks: NDArray[Any]) -> list[str]:
@@ -105,7 +111,7 @@ def _text_cells(cells: list[str]) -> list[str]:
     return cells
 
 
-def _write_csv(path: Path, names: list[str], batches: Iterable[Sequence[list[str]]], count: int) -> None:
+def _write_csv(path: Path, names: list[str], batch: Callable[[slice], list[list[str]]], count: int) -> None:
     zipped = output_format(path) == ".csv.gz"
     with (
         replacing(path) as scratch,
@@ -113,9 +119,9 @@ def _write_csv(path: Path, names: list[str], batches: Iterable[Sequence[list[str
         gzip.GzipFile(scratch, "wb", compresslevel=1, mtime=0) if zipped else scratch.open("wb") as file,
     ):
         file.write((",".join(_text_cells(names)) + "\n").encode())
-        for done, columns in enumerate(batches, 1):
-            file.write(("\n".join(map(",".join, zip(*columns, strict=True))) + "\n").encode())
-            announce(f"Writing {path.name}", done / math.ceil(count / _ROWS_AT_ONCE))
+        for rows in slices(count, _CELLS_AT_ONCE // len(names)):
+            file.write(("\n".join(map(",".join, zip(*batch(rows), strict=True))) + "\n").encode())
+            announce(f"Writing {path.name}", rows.stop / count)
 
 
 def _point_dataset(
@@ -123,7 +129,7 @@ def _point_dataset(
 ) -> "xr.Dataset":
     import xarray as xr
 
-    dataset = xr.Dataset()
+    dataset = xr.Dataset(coords=realization_coordinate(len(results[SAMPLE])) if SAMPLE in results else None)
     for column, cells in table.columns.items():
         title = table.header.names[column]
         # NetCDF names are unique, at most 256 bytes long, and free of slashes and leading punctuation.
@@ -132,7 +138,8 @@ def _point_dataset(
             name += "_"
         data = numbers[column] if column in numbers else cells.astype(object)
         dataset[name] = (_ROW_DIMENSION, data, {"long_name": title})
-    return dataset.assign({name: (_ROW_DIMENSION, result) for name, result in results.items()})
+    dims = (REALIZATION, _ROW_DIMENSION)
+    return dataset.assign({name: (dims[-result.ndim :], result) for name, result in results.items()})
 
 
 def _write_netcdf(path: Path, dataset: "xr.Dataset") -> None:

@@ -11,9 +11,10 @@ from besov.domains import Discrete, Domain
 from besov.errors import InputError
 from besov.fields import Field
 from besov.fields.grids import space_of
+from besov.io import SAMPLE, grid_axes
 from besov.io.times import date_texts, to_dates
 from besov.plot.layout import STYLE, Scene
-from besov.plot.maps import draw_maps, draw_profile
+from besov.plot.maps import draw_maps, draw_paths, draw_profile
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -37,7 +38,7 @@ def save_picture(path: PathLike, field: Field, grid: "xr.Dataset") -> None:
 
 
 def draw(field: Field, grid: "xr.Dataset") -> Figure:
-    """Return a figure of one of the field's grids, with a panel each for the mean and the std.
+    """Return a figure of one of the field's grids, with panels for the mean and the std, or for draws.
 
     Of a grid through time it shows the middle moment.
     """
@@ -53,14 +54,16 @@ def draw(field: Field, grid: "xr.Dataset") -> Figure:
             from besov.plot.nodes import draw_nodes
 
             return draw_nodes(scene, grid)
-        return draw_profile(scene, grid) if len(scene.domain.axes) == 1 else draw_maps(scene, grid)
+        if len(scene.domain.axes) == 2:
+            return draw_maps(scene, grid)
+        return draw_paths(scene, grid) if SAMPLE in grid else draw_profile(scene, grid)
 
 
 def _at_one_moment(scene: Scene, grid: "xr.Dataset", dates: bool) -> tuple[Scene, "xr.Dataset"]:
-    time = grid["mean"].dims[0]
+    time = grid_axes(grid)[0]
     grid = grid.isel({time: grid.sizes[time] // 2})
     moment, times = float(grid[time]), scene.points[:, -1]
-    near = np.abs(times - moment) <= _SAME_MOMENT * np.ptp(times)
+    near = np.abs(times - moment) <= _SAME_MOMENT * (np.ptp(times) if len(times) else 0)
     when = date_texts(to_dates(np.array([moment])))[0] if dates else f"{scene.names[-1]} = {moment:g}"
     subject = f"{scene.subject or 'the field'} at {when}"
     return Scene(scene.domain, scene.names[:-1], subject, scene.points[near, :-1], scene.values[near]), grid

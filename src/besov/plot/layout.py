@@ -1,6 +1,7 @@
-"""What all pictures share: their style, their two panels and their colour scales."""
+"""What all pictures share: their style, their panels and their colour scales."""
 
-from typing import Any, NamedTuple
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,6 +9,10 @@ from matplotlib.figure import Figure
 
 from besov.arrays import Floats
 from besov.domains import Domain
+from besov.io import SAMPLE
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 INK = "#30343a"
 STYLE = {
@@ -22,13 +27,27 @@ STYLE = {
     # Column names are the user's: "$ per m^2" is not a formula.
     "text.parse_math": False,
 }
-COLOURS = {"mean": "Spectral_r", "std": "YlGnBu"}
+_FIELD_COLOURS, _STD_COLOURS = "Spectral_r", "YlGnBu"
+_MOST_DRAWS_MAPPED = 4
 # Inches round each map. A layout engine would nearly double the time it takes to draw.
 _LEFT, _RIGHT, _BELOW, _ABOVE = 0.95, 1.1, 0.5, 0.5
 _BAR_GAP, _BAR_WIDTH = 0.15, 0.14
 STACKED_BELOW = 0.56
 _MOST_SITES_SHOWN = 12_000
 MOST_SITES_ON_THE_MEAN = 1000
+
+
+class Layer(NamedTuple):
+    """What one panel shows."""
+
+    title: str
+    values: Floats
+    limits: tuple[float, float, str]  # as from `colour_range`
+    is_std: bool = False
+
+    @property
+    def colours(self) -> str:
+        return _STD_COLOURS if self.is_std else _FIELD_COLOURS
 
 
 class Scene(NamedTuple):
@@ -48,6 +67,18 @@ class Scene(NamedTuple):
             sites = f"{_MOST_SITES_SHOWN:,} of the {sites}"
         return f"Mean of {self.subject}" if self.subject else "Mean", f"Standard deviation, with {sites}"
 
+    def layers(self, grid: "xr.Dataset") -> list[Layer]:
+        """Return the mean and the std, or else the first few draws on one colour scale."""
+        if SAMPLE not in grid:
+            mean, std = grid["mean"].to_numpy(), grid["std"].to_numpy()
+            return [
+                Layer(self.titles[0], mean, colour_range(mean)),
+                Layer(self.titles[1], std, colour_range(std), is_std=True),
+            ]
+        draws = grid[SAMPLE].to_numpy()[:_MOST_DRAWS_MAPPED]
+        limits, subject = colour_range(draws), f" of {self.subject}" if self.subject else ""
+        return [Layer(f"Realisation {number}{subject}", draw, limits) for number, draw in enumerate(draws)]
+
     @property
     def shown(self) -> Any:
         """The rows to draw. A regular stride could fall in step with the order of the file."""
@@ -58,14 +89,18 @@ def dot_area(count: int) -> float:
     return float(np.clip(8000 / max(count, 1) ** 1.05, 0.7, 14))
 
 
-def panels(figure: Figure, shape: float, projection: str | None = None) -> list[tuple[Axes, Axes]]:
-    """Size the figure, and return the axes of two maps and of their colour bars. Wide maps are stacked."""
+def panels(
+    figure: Figure, count: int, shape: float, projection: str | None = None
+) -> list[tuple[Axes, Axes]]:
+    """Size the figure, and return the axes of each map and of its colour bar. Two wide maps are stacked."""
     stacked = shape < STACKED_BELOW
     width = 7.2 if stacked else min(4.8, 5.5 / shape)
     height = width * shape
     # A title may be wider than a narrow map.
     cell = np.array([_LEFT + max(width + _BAR_GAP + _RIGHT, 4), _BELOW + height + _ABOVE])
-    size = cell * ((1, 2) if stacked else (2, 1))
+    columns = 1 if count == 1 or (stacked and count == 2) else 2
+    rows = math.ceil(count / columns)
+    size = cell * (columns, rows)
     figure.set_size_inches(*size)
 
     def add(corner: Floats, *box: float, projection: str | None = None) -> Axes:
@@ -77,7 +112,8 @@ def panels(figure: Figure, shape: float, projection: str | None = None) -> list[
             add(corner, _LEFT, _BELOW, width, height, projection=projection),
             add(corner, _LEFT + width + _BAR_GAP, _BELOW + 0.05 * height, _BAR_WIDTH, 0.9 * height),
         )
-        for corner in cell * np.array([(0, 1), (0, 0)] if stacked else [(0, 0), (1, 0)])
+        for corner in cell
+        * np.array([(index % columns, rows - 1 - index // columns) for index in range(count)])
     ]
 
 

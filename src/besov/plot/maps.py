@@ -5,36 +5,38 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from besov.io import REALIZATION, SAMPLE, grid_axes
 from besov.plot.charts import choose_chart, edges
-from besov.plot.layout import COLOURS, INK, MOST_SITES_ON_THE_MEAN, Scene, colour_range, dot_area, panels
+from besov.plot.layout import INK, MOST_SITES_ON_THE_MEAN, Scene, dot_area, panels
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _MOST_NODES_A_SIDE = 800
+_MOST_PATHS = 10
 
 
 def draw_maps(scene: Scene, grid: "xr.Dataset") -> Figure:
-    dims = grid["mean"].dims
+    dims = grid_axes(grid)
     grid = grid.isel({dim: _evenly(grid.sizes[dim], _MOST_NODES_A_SIDE) for dim in dims})
     chart = choose_chart(scene, grid[dims[1]].to_numpy(), grid[dims[0]].to_numpy())
     figure = Figure()
     shown = scene.shown
     sites, few = chart.place(*scene.points[shown].T), len(shown) <= MOST_SITES_ON_THE_MEAN
     area = dot_area(len(shown))
-    for (axes, bar), name, title in zip(
-        panels(figure, chart.shape, chart.projection), COLOURS, scene.titles, strict=True
+    layers = scene.layers(grid)
+    for (axes, bar), layer in zip(
+        panels(figure, len(layers), chart.shape, chart.projection), layers, strict=True
     ):
-        values = grid[name].to_numpy()
-        low, high, extend = colour_range(values)
-        mesh = axes.pcolormesh(*chart.cells(values), cmap=COLOURS[name], vmin=low, vmax=high, zorder=0)
-        if name == "std":
+        low, high, extend = layer.limits
+        mesh = axes.pcolormesh(*chart.cells(layer.values), cmap=layer.colours, vmin=low, vmax=high, zorder=0)
+        if layer.is_std:
             axes.scatter(*sites, s=area / 2, color=INK, linewidths=0, alpha=0.8 if few else 0.55)
         elif few:
             measured = mesh.to_rgba(scene.values[shown])
             axes.scatter(*sites, s=area, c=measured, edgecolors=INK, linewidths=0.35)
         chart.frame(axes)
-        axes.set_title(title, y=1, pad=8)
+        axes.set_title(layer.title, y=1, pad=8)
         figure.colorbar(mesh, cax=bar, extend=extend)
         bar.yaxis.get_offset_text().set_horizontalalignment("left")
     return figure
@@ -46,13 +48,7 @@ def draw_profile(scene: Scene, grid: "xr.Dataset") -> Figure:
     figure = Figure(figsize=(9, 5.6), layout="constrained")
     above, below = figure.subplots(2, sharex=True, height_ratios=(2.4, 1))
     shown = scene.shown
-    sites, few = scene.points[shown, 0], len(shown) <= MOST_SITES_ON_THE_MEAN
-    dots: dict[str, Any] = {
-        "color": INK,
-        "linewidths": 0,
-        "s": 10 if few else 2,
-        "alpha": 0.8 if few else 0.3,
-    }
+    sites, dots = scene.points[shown, 0], _dots(len(shown))
     above.fill_between(x, mean - 2 * std, mean + 2 * std, color="#c3dcee", linewidth=0, label="± 2 std")
     above.scatter(sites, scene.values[shown], label="measured", **dots)
     above.plot(x, mean, color="#1f6fb0", label="mean")
@@ -64,6 +60,28 @@ def draw_profile(scene: Scene, grid: "xr.Dataset") -> Figure:
         axes.set_title(title)
         axes.spines[["top", "right"]].set_visible(False)
     return figure
+
+
+def draw_paths(scene: Scene, grid: "xr.Dataset") -> Figure:
+    (dim,), count = grid_axes(grid), grid.sizes[REALIZATION]
+    grid = grid.isel(
+        {dim: _evenly(grid.sizes[dim], 25 * _MOST_NODES_A_SIDE), REALIZATION: slice(_MOST_PATHS)}
+    )
+    x, shown = grid[dim].to_numpy(), scene.shown
+    figure = Figure(figsize=(9, 4.2), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(x, grid[SAMPLE].to_numpy().T, linewidth=0.8)
+    axes.scatter(scene.points[shown, 0], scene.values[shown], zorder=3, **_dots(len(shown)))
+    axes.set(xlim=edges(x, x)[[0, -1]], xlabel=scene.names[0])
+    which = f"{_MOST_PATHS} of " * (count > _MOST_PATHS) + f"{count:,} realisation{'s' * (count > 1)}"
+    axes.set_title(f"{which} of {scene.subject}" if scene.subject else which)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def _dots(count: int) -> dict[str, Any]:
+    few = count <= MOST_SITES_ON_THE_MEAN
+    return {"color": INK, "linewidths": 0, "s": 10 if few else 2, "alpha": 0.8 if few else 0.3}
 
 
 def _evenly(count: int, most: int) -> Any:

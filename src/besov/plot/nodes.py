@@ -17,7 +17,7 @@ from scipy.spatial import KDTree
 from besov.arrays import Floats
 from besov.domains import Discrete, Mesh
 from besov.domains.discrete import Surface
-from besov.plot.layout import COLOURS, INK, MOST_SITES_ON_THE_MEAN, Scene, colour_range, dot_area, panels
+from besov.plot.layout import INK, MOST_SITES_ON_THE_MEAN, Scene, dot_area, panels
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -46,20 +46,20 @@ def draw_nodes(scene: Scene, grid: "xr.Dataset") -> Figure:
     margin = 0.02 * ((high - low).max() or 1)
     low, high = low - margin, high + margin
     figure, area, (x, y) = Figure(), dot_area(len(shown)), drawing.sites.T
-    frames = panels(figure, float(np.clip((high - low)[1] / (high - low)[0], 0.2, 2.5)))
-    for (axes, bar), name, title in zip(frames, COLOURS, scene.titles, strict=True):
-        values = grid[name].to_numpy()
-        least, most, extend = colour_range(values)
-        scale = ScalarMappable(Normalize(least, most), COLOURS[name])
-        drawing.paint(axes, scale.to_rgba(values))
-        if name == "std":
+    layers = scene.layers(grid)
+    frames = panels(figure, len(layers), float(np.clip((high - low)[1] / (high - low)[0], 0.2, 2.5)))
+    for (axes, bar), layer in zip(frames, layers, strict=True):
+        least, most, extend = layer.limits
+        scale = ScalarMappable(Normalize(least, most), layer.colours)
+        drawing.paint(axes, scale.to_rgba(layer.values))
+        if layer.is_std:
             axes.scatter(x, y, s=area / 2, color=INK, linewidths=0, alpha=0.7, zorder=3)
         elif len(shown) <= MOST_SITES_ON_THE_MEAN:
             measured = scale.to_rgba(scene.values[shown][drawing.rows])
             axes.scatter(x, y, s=area, c=measured, edgecolors=INK, linewidths=0.35, zorder=3)
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
         axes.set_axis_off()
-        axes.set_title(title, y=1, pad=8)
+        axes.set_title(layer.title, y=1, pad=8)
         figure.colorbar(scale, cax=bar, extend=extend)
     return figure
 

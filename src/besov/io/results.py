@@ -1,0 +1,37 @@
+"""How results are named and laid out, for writers and pictures alike."""
+
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from besov.arrays import Floats
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+RESULTS = ("mean", "std", "std_obs")
+# Draws are one variable, with the CF conventions' dimension for the members of an ensemble.
+SAMPLE, REALIZATION = "sample", "realization"
+
+
+def realization_coordinate(size: int) -> dict[str, Any]:
+    return {REALIZATION: (REALIZATION, np.arange(size), {"standard_name": REALIZATION})}
+
+
+def sample_columns(size: int) -> list[str]:
+    return [f"{SAMPLE}_{number}" for number in range(size)]
+
+
+def as_columns(results: Mapping[str, Floats]) -> dict[str, Floats]:
+    """Return each result as one flat column, and the draws as one column per realisation."""
+    columns: dict[str, Floats] = {}
+    for name, values in results.items():
+        names = sample_columns(len(values)) if name == SAMPLE else [name]
+        columns.update(zip(names, values.reshape(len(names), values.size // len(names)), strict=True))
+    return columns
+
+
+def grid_axes(grid: "xr.Dataset") -> list[Hashable]:
+    """Return the dimensions of space and time, the slowest first."""
+    return [dim for dim in next(iter(grid.values())).dims if dim != REALIZATION]
