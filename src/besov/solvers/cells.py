@@ -83,7 +83,7 @@ def _locate(
         keys[target] = nearest
         if _holds(centres, half_sides, radius, nearest, x, target):
             continue
-        octave = np.ceil(np.log2(max(distance, radius[nearest]) * narrowing / unit))
+        octave = np.ceil(np.log2(max(distance / 2, min(radius[nearest], 0.24 * unit)) * narrowing / unit))
         sides[target] = unit * 2.0**octave
         code = np.int64(octave)
         for axis in range(x.shape[1]):

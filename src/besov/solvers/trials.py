@@ -20,6 +20,8 @@ LEVELS = tuple(Detail(among_sites, in_gaps) for in_gaps in _IN_GAPS for among_si
 """Every pair of a rung for cells among the sites and one for gaps. Model files hold indices into this."""
 
 _HIGHEST_BY_DEFAULT = 4
+# Up to this many, a finer rung costs under a second, and keeps seams out of a map of the std.
+_FEW_SITES = 50_000
 # The error allowed in the mean by default, as a fraction of the posterior std.
 DEFAULT_ERROR = 0.1
 # Of the std at 95% of targets, where 5% is promised.
@@ -132,7 +134,9 @@ class Trials:
     @property
     def _lowest(self) -> tuple[int, int]:
         # On a line or a surface gaps take few cells, so detail is cheap, and trials often miss their rims.
-        return (1, 2) if self.problem.covariance.domain.dimension <= 2 else (1, 1)
+        if self.problem.covariance.domain.dimension > 2:
+            return 1, 1
+        return (2 if len(self.problem.noise) <= _FEW_SITES else 1), 2
 
     def _climb(
         self, compare: Callable[[Trial, Trial, float], float], last: tuple[int, int]
