@@ -67,7 +67,9 @@ def survey(domain=PLANE, count=60, noise_std=0.1, kernel=KERNEL, **options):
 )
 def test_prior_draws_match_the_kernel_at_every_lag(domain, targets, nu, as_for_many):
     kernel = bv.Matern(nu=nu, length=0.3, variance=2)
-    assert_distributed(bv.prior(domain, kernel).sample(targets, size=60, rng=0), 0, kernel.on(domain)(targets))
+    assert_distributed(
+        bv.prior(domain, kernel).sample(targets, size=60, rng=0), 0, kernel.on(domain)(targets)
+    )
 
 
 @pytest.mark.parametrize(
@@ -84,7 +86,10 @@ def test_other_kernels_are_drawn_too(kernel, as_for_many):
 
 @pytest.mark.parametrize("domain", [PLANE, bv.Jacobi(0, 0)], ids=["waves", "remembering"])
 def test_functions_are_jointly_right_across_calls(domain):
-    field, targets = bv.prior(domain, bv.Matern(nu=0.7, length=0.3, variance=2)), PLACES[:, : domain.dimension]
+    field, targets = (
+        bv.prior(domain, bv.Matern(nu=0.7, length=0.3, variance=2)),
+        PLACES[:, : domain.dimension],
+    )
     functions = [field.draw(seed) for seed in range(50)]
     sample = np.array([[*function(targets[1::2]), *function(targets[::2])] for function in functions])
     assert_distributed(sample, 0, field.covariance(np.vstack([targets[1::2], targets[::2]])))
@@ -110,6 +115,12 @@ def test_draws_on_a_mesh(nu, few_nodes, as_for_many, monkeypatch):
     sites = np.arange(0, 162, 3)
     options = {"kernel": kernel, "noise_std": 0.2, "solver": "dense" if few_nodes else "sparse"}
     assert_own_law(bv.fit(mesh, sites, np.sin(sites), **options), np.arange(0, 162, 4))
+
+
+def test_draws_with_a_consistent_mass(as_for_many):
+    line = np.eye(30, k=1) + np.eye(30, k=-1)
+    operator = bv.Operator(2 * np.eye(30) - line, (4 * np.eye(30) + line) / 6, dimension=1)
+    assert_own_law(bv.prior(operator, bv.Matern(nu=0.5, length=0.3, variance=1)), np.arange(30), size=200)
 
 
 def test_conditional_draws_match_the_posterior(solver, as_for_many):

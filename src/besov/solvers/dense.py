@@ -139,8 +139,11 @@ class DensePosterior(Posterior):
         return lambda x, design: self._expanded(x, weights) + design @ coefficients
 
     def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
-        prior = variance_of_sum(self.prior, x, weights)
+        """Return the squared error of the sum's estimate, in which a fast product's own errors cancel."""
         shared = np.sum(spread(lambda rows: weights[rows] @ self._to_sites(x[rows]), self._pieces(x)), axis=0)
-        by_sites = whiten(self._factor, shared)
-        by_trend = (weights @ design - by_sites @ self._white_design) @ self.trend.root
-        return float(prior - by_sites @ by_sites + by_trend @ by_trend)
+        white, root = whiten(self._factor, shared), self.trend.root
+        white += self._white_design @ (root @ ((weights @ design - white @ self._white_design) @ root))
+        on_sites = solve_triangular(self._factor, white, lower=True, trans="T", check_finite=False)
+        places = np.concatenate([x, self._problem.sites.positions])
+        missed = variance_of_sum(self.prior, places, np.append(weights, -on_sites))
+        return float(missed + (self._problem.noise + self._jitter) @ on_sites**2)

@@ -1,5 +1,7 @@
 """The prior variance of a weighted sum of a field's values, without their covariance matrix."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from besov.arrays import Floats, slices
@@ -7,7 +9,7 @@ from besov.covariances import Covariance
 from besov.covariances.combined import Combined
 from besov.covariances.warped import Warped
 from besov.domains import Discrete
-from besov.errors import InputError
+from besov.errors import InputError, SolveError
 from besov.threads import spread
 
 PRODUCT_ERROR = 1e-10
@@ -41,7 +43,8 @@ def variance_of_sum(covariance: Covariance, x: Floats, weights: Floats) -> float
             row = covariance.scaled(csr_array((weights @ covariance.domain.reading(x))[None]))
             return float(covariance.filter.between(row, row)[0, 0])
     if len(x) > _FEW and sums_quickly(covariance):
-        return float(weights @ covariance_with_sum(covariance, x, weights))
+        with suppress(SolveError):
+            return float(weights @ covariance_with_sum(covariance, x, weights))
     if len(x) > _MOST_IN_PAIRS:
         raise InputError(
             f"An average with this kernel on {covariance.domain!r} visits all pairs of {len(x):,} sites and "

@@ -24,6 +24,8 @@ _SINE = tuple(
     .tolist()
 )
 _POINTS_AT_ONCE = 256
+# Powers of the golden ratio, and of its like for two dimensions.
+_STRIDES = {2: [0.6180339887498949], 3: [0.7548776662466927, 0.5698402909980532]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +67,28 @@ class RandomWaves:
         chosen = np.searchsorted(
             running, (np.arange(1, count + 1) - rng.random(count)) * stratum * (1 - 1e-15)
         )
-        directions = rng.standard_normal((count, self.density.dimension))
+        directions = _directions(count, self.density.dimension, rng)
         turns = self.density.wavenumbers[chosen] * np.exp(self.density.step * (rng.random(count) - 0.5))
         frequencies = directions * (turns / (2 * np.pi * np.linalg.norm(directions, axis=1)))[:, None]
         for axis in np.flatnonzero(self.wraps):
             frequencies[:, axis] = np.rint(frequencies[:, axis] * self.wraps[axis]) / self.wraps[axis]
-        # Rayleigh amplitudes and uniform phases make each wave Gaussian.
+        # Random amplitudes would make one realisation's spectrum stray far more than a Gaussian field's.
         variances = self._masses[chosen] / self._counts[chosen] * stratum
-        return Waves(frequencies, rng.random(count), rng.rayleigh(np.sqrt(variances)))
+        # The signs keep the mean at zero where a position is so large that rounding swallows the phase.
+        return Waves(frequencies, rng.random(count), rng.choice([-1, 1], count) * np.sqrt(2 * variances))
+
+
+def _directions(count: int, dimension: int, rng: np.random.Generator) -> Floats:
+    """Return vectors that each point anywhere, but of which any run is spread evenly, up to sign."""
+    if dimension not in _STRIDES:
+        return rng.standard_normal((count, dimension))
+    angles, *heights = (np.outer(_STRIDES[dimension], np.arange(count)) + rng.random((dimension - 1, 1))) % 1
+    ring = (
+        np.exp(1j * np.pi * angles)
+        if dimension == 2
+        else np.exp(2j * np.pi * angles) * np.sqrt(1 - heights[0] ** 2)
+    )
+    return np.column_stack([ring.real, ring.imag, *heights])
 
 
 @summing

@@ -107,7 +107,7 @@ def in_flat_space(table: RadialTable, dimension: int, positions: Floats | None) 
         reach = support(table, _FADED + level / table.at_zero, 2.0**30 * density.length)
         # Each lattice leaves a part of shorter reach, so the next needs less padding.
         while math.isfinite(reach) and cut < density.highest:
-            last = reach < spans.max()
+            last = 3 * reach < spans.max()
             periods, budget = spans + reach, _budget(len(positions) if last else 0, dimension)
             higher = min(_cut_within(budget, periods), density.highest)
             if higher > 1.5 * cut:
@@ -141,7 +141,7 @@ def _of_lattice(
 
 def _budget(count: int | None, dimension: int) -> int:
     """Return how many modes to spend on that many positions."""
-    return min(max(_USUAL_MODES if count is None else count // 2, _FEWEST_MODES[dimension]), _MOST_MODES)
+    return min(max(_USUAL_MODES if count is None else 8 * count, _FEWEST_MODES[dimension]), _MOST_MODES)
 
 
 def _cut_within(modes: int, periods: Floats) -> float:
