@@ -32,6 +32,14 @@ def test_an_average_matches_the_dense_covariance(solver, length, monkeypatch):
     assert average.std == pytest.approx(std, rel=0.01)
 
 
+def test_an_average_that_is_known_far_better_than_the_prior(solver, monkeypatch):
+    options = {"kernel": bv.Matern(nu=1.5, length=30, variance=1e4), "noise_std": 0.01}
+    _, std = by_matrix(bv.fit(PLANE, SITES, np.sin(SITES[:, 0]), **options), TARGETS / 1.1, WEIGHTS)
+    monkeypatch.setattr(sums, "_FEW", 0)
+    field = bv.fit(PLANE, SITES, np.sin(SITES[:, 0]), solver=solver, **options)
+    assert field.average(TARGETS / 1.1, WEIGHTS).std == pytest.approx(std, rel=0.02)
+
+
 @pytest.mark.parametrize("solver", ["dense", "sparse"])
 def test_the_average_of_a_mesh_is_weighted_by_area(solver):
     vertices, faces = icosphere(2)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -16,12 +15,10 @@ from besov.solvers.convergence import Solution, Solved, iterate
 from besov.solvers.preconditioner import Preconditioner
 from besov.solvers.product import Expansion, FastProduct
 from besov.solvers.sorted_problem import SortedProblem
-from besov.solvers.sums import PRODUCT_ERROR, covariance_with_sum
 from besov.solvers.trials import Trials
 
 _MOST_STEPS = 2000
 _CHECKED_SITES = 32
-_SETTLED_VARIANCE = 3e-4
 _FINEST_PRODUCT, _COARSEST_PRODUCT = 3e-13, 1e-5
 
 
@@ -89,27 +86,6 @@ def solve(trials: Trials, most_steps: int | None = None) -> Solved:
     values, inverse = np.ascontiguousarray(trials.problem.columns[:, -1]), Preconditioner(trials.problem)
     product = product_for(trials, float(np.linalg.norm(inverse(values))))
     return _solve_for(trials, System(trials.problem, inverse, product), most_steps or _MOST_STEPS, values)
-
-
-def variance_of_sum(
-    problem: SortedProblem, error: float, x: Floats, design: Floats, weights: Floats
-) -> float:
-    """Return the least squared error of an unbiased estimate of a sum, by products within that `error`.
-
-    Conjugate gradients lower this very quantity, so its error is of second order in theirs.
-    """
-    product = FastProduct(problem.covariance, problem.tree, min(error, PRODUCT_ERROR))
-    system = System(problem, Preconditioner(problem), product)
-    start = weights @ design @ system.fitter
-    missed = np.append(weights, -start)
-    shared = covariance_with_sum(problem.covariance, np.concatenate([x, problem.tree.positions]), missed)
-    first, values = missed @ shared + problem.noise @ start**2, shared[len(x) :] - problem.noise * start
-    rounding = PRODUCT_ERROR * problem.covariance.variance * float(weights @ weights)
-    for change, _, size in islice(system.iterates(values, np.zeros(design.shape[1])), _MOST_STEPS):
-        variance = float(first - change @ values)
-        if size**2 <= _SETTLED_VARIANCE * max(variance, rounding):
-            return variance
-    raise SolveError('Conjugate gradients did not converge. Raise noise_std, or use solver="neighbors".')
 
 
 def _solve_for(trials: Trials, system: System, most_steps: int, values: Floats) -> Solved:

@@ -14,8 +14,12 @@ from besov.solvers.base import Predictor, Problem, State, Trend
 from besov.solvers.convergence import Solution, Solved
 from besov.solvers.error_bars import LargePosterior
 from besov.solvers.exactness import require_small_misfit
+from besov.solvers.preconditioner import Preconditioner
+from besov.solvers.product import FastProduct
 from besov.solvers.sorted_problem import SortedProblem
-from besov.solvers.trials import Trials
+from besov.solvers.sum_errors import least_squared_error, local_estimate
+from besov.solvers.sums import PRODUCT_ERROR
+from besov.solvers.trials import LEVELS, Trials
 from besov.threads import serial_blas, spread
 
 
@@ -95,9 +99,12 @@ class IterativePosterior(LargePosterior):
         )
 
     def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
-        error = float(self._solution.state.get("product_error", 1.0))
+        problem, error = self._trials.problem, float(self._solution.state.get("product_error", 1.0))
         with serial_blas():
-            return data_space.variance_of_sum(self._trials.problem, error, x, design, weights)
+            product = FastProduct(problem.covariance, problem.tree, min(error, PRODUCT_ERROR))
+            system = data_space.System(problem, Preconditioner(problem), product)
+            start = local_estimate(problem.kriging(LEVELS[0]), x, weights)
+            return least_squared_error(system, x, design, weights, start)
 
 
 def try_spectral(trials: Trials, rival: float) -> Solved | None:

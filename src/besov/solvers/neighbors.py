@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from besov.arrays import Floats, slices
+from besov.arrays import Floats
 from besov.errors import SolveError
 from besov.progress import announce
 from besov.solvers.base import Predictor, Problem, State, Trend
@@ -14,12 +14,11 @@ from besov.solvers.error_bars import LargePosterior
 from besov.solvers.exactness import require_small_misfit
 from besov.solvers.local import LocalKriging
 from besov.solvers.sorted_problem import SortedProblem
-from besov.solvers.summaries import average, share_out
-from besov.solvers.sums import variance_of_sum
+from besov.solvers.sum_errors import local_estimate, squared_error
+from besov.solvers.summaries import average
 from besov.solvers.trials import LEVELS, Trials
 
 _CHECKED_SITES = 24
-_WEIGHED_AT_ONCE = 2**14
 
 
 class NeighborsPosterior(LargePosterior):
@@ -93,17 +92,6 @@ class NeighborsPosterior(LargePosterior):
 
     def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
         """Return the squared error to be expected of this solver's own estimate of the sum."""
-        problem, tree, kriging = self._trials.problem, self._kriging.tree, self._kriging
-        on_nodes, on_sites, order = (
-            np.zeros(len(tree.size)),
-            np.zeros(len(tree.order)),
-            kriging.cells(x).targets,
-        )
-        for rows in slices(len(x), _WEIGHED_AT_ONCE):
-            on_nodes += weights[order[rows]] @ kriging.weights(x[order[rows]])
-        share_out(tree.start, tree.size, kriging.summaries.left_share, on_nodes, on_sites)
-        missed = variance_of_sum(
-            self.prior, np.concatenate([x, tree.positions]), np.append(weights, -on_sites)
-        )
+        problem, on_sites = self._trials.problem, local_estimate(self._kriging, x, weights)
         by_trend = (weights @ design - on_sites @ problem.columns[:, :-1]) @ self.trend.root
-        return float(missed + problem.noise @ on_sites**2 + by_trend @ by_trend)
+        return squared_error(problem, x, weights, on_sites) + float(by_trend @ by_trend)

@@ -16,7 +16,7 @@ from besov.linalg.pencil import Pencil
 # The relative error in the root of the spectrum that is aimed at, and the most that is accepted.
 _ACCURACY, _WORST = 1e-5, 2e-3
 _HIGHEST_DEGREE = 60
-_SQUARE_ROOT = np.polynomial.chebyshev.chebinterpolate(lambda t: np.sqrt((1 + t) / 2), 200)
+_SQUARE_ROOT = np.polynomial.Chebyshev.interpolate(np.sqrt, 200, [0, 1]).coef
 
 
 def on_nodes(covariance: Covariance) -> Synthesis | None:
