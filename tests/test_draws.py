@@ -113,7 +113,7 @@ def test_draws_on_a_mesh(nu, few_nodes, as_for_many, monkeypatch):
     mesh, kernel = bv.Mesh(*icosphere(2)), bv.Matern(nu=nu, length=0.5, variance=2)
     assert_own_law(bv.prior(mesh, kernel), np.arange(0, 162, 4))
     sites = np.arange(0, 162, 3)
-    options = {"kernel": kernel, "noise_std": 0.2, "solver": "dense"}
+    options = {"kernel": kernel, "noise_std": 0.2, "solver": "dense" if few_nodes else "sparse"}
     assert_own_law(bv.fit(mesh, sites, np.sin(sites), **options), np.arange(0, 162, 4))
 
 

@@ -61,11 +61,7 @@ def cells(
     domain = covariance.domain
     if isinstance(domain, Discrete):
         (nodes,) = grids.grid_lines(domain, sites, spacing, bounds)
-        masses = np.asarray(domain.pencil.mass.sum(axis=1)).ravel()
-        masses[domain.loose] = 0
-        reading = domain.reading(domain.embed(nodes[:, None].astype(float)))
-        # Indices that share a node share its mass.
-        return nodes, reading @ (masses / np.maximum(reading.sum(axis=0), 1))
+        return nodes, masses(domain)
     parts = [part.domain for part in factors(domain)]
     if any(isinstance(part, Directions | Discrete) for part in parts):
         raise InputError(f"{domain!r} has no regular cells. Give the targets to average over.")
@@ -76,6 +72,17 @@ def cells(
     sizes = [_sizes(*owner, line) for owner, line in zip(owners, edges, strict=True)]
     midpoints = grids.grid_points([(line[1:] + line[:-1]) / 2 for line in edges])
     return midpoints, reduce(np.multiply.outer, sizes).ravel(order="F")
+
+
+def masses(domain: Discrete) -> Floats:
+    """Return the lumped mass at each index."""
+    lumped = np.asarray(domain.pencil.mass.sum(axis=1)).ravel()
+    lumped[domain.loose] = 0
+    if (lumped < 0).any():
+        raise InputError(f"The mass matrix of {domain!r} has negative row sums. Give a lumped one.")
+    # Vertices that coincide share a node, and so its mass.
+    reading = domain.reading(domain.embed(domain.check(np.arange(domain.size))))
+    return reading @ (lumped / np.maximum(reading.sum(axis=0), 1))
 
 
 def _whole(domain: Domain) -> Floats | None:

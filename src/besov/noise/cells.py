@@ -14,6 +14,7 @@ from besov.arrays import Floats
 from besov.domains import Box, Discrete, Domain, Jacobi, Sphere, Torus
 from besov.domains.directions import factors
 from besov.errors import InputError
+from besov.fields.regions import masses
 
 Density = Callable[[Floats], ArrayLike]
 CellMeasure = Callable[[Floats, Floats], ArrayLike]
@@ -174,14 +175,7 @@ class Nodes(Cells):
         return np.arange(self._domain.size)  # type: ignore[return-value]
 
     def weights(self, level: int) -> Floats:
-        domain, indices = self._domain, self.nodes(level)
-        lumped = np.asarray(domain.pencil.mass.sum(axis=1)).ravel()
-        lumped[domain.loose] = 0
-        if (lumped < 0).any():
-            raise InputError(f"The mass matrix of {domain!r} has negative row sums. Give a lumped one.")
-        # Vertices that coincide share a node, and so its mass.
-        reading = domain.reading(domain.embed(domain.check(indices)))
-        weights = reading @ (lumped / np.maximum(reading.sum(axis=0), 1))
+        indices, weights = self.nodes(level), masses(self._domain)
         return (
             weights if self._density is None else weights * _never_negative(self._density, indices, "density")
         )

@@ -118,16 +118,16 @@ class Posterior(ABC):
     @abstractmethod
     def covariance(self, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats: ...
 
+    @abstractmethod
     def predictor(self, columns: Floats, rng: np.random.Generator) -> Predictor:
         """Return the means that other columns of values at the sites would have given.
 
         A solver that does not fit their trends draws each from the spread of its own estimate instead.
         """
-        raise NotImplementedError
 
+    @abstractmethod
     def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
         """Return the variance of the weighted sum of the field's values."""
-        return float(weights @ self.covariance(x, design, x, design) @ weights)
 
     def covariance_cost(self, targets: int) -> float:
         """Return roughly the nanoseconds that the data add to the `covariance` of that many targets."""

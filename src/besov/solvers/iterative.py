@@ -1,5 +1,6 @@
 """The exact mean by conjugate gradients and fast transforms, in whichever space is cheaper."""
 
+import threading
 from collections.abc import Callable
 from functools import cached_property
 from typing import Self
@@ -29,6 +30,7 @@ class IterativePosterior(LargePosterior):
     def __init__(self, trials: Trials, trend: Trend, solution: Solution) -> None:
         super().__init__(trials, trend)
         self._problem, self._solution = trials.problem.problem, solution
+        self._solving = threading.Lock()
 
     @classmethod
     def solve(cls, problem: Problem) -> Self:
@@ -90,10 +92,9 @@ class IterativePosterior(LargePosterior):
         return self._solution.solver(self._trials)
 
     def predictor(self, columns: Floats, rng: np.random.Generator) -> Predictor:
-        solve, order = self._solver, self._trials.problem.tree.order
-        # The first goes alone, and leaves what the others share ready for their threads.
-        solved = [solve(columns[order, 0])]
-        solved += spread(lambda column: solve(columns[order, column]), range(1, columns.shape[1]), "Solving")
+        # The solves share their transforms' plans, which must not run on two threads at once.
+        with self._solving:
+            solved = [self._solver(column) for column in columns[self._trials.problem.tree.order].T.copy()]
         return lambda x, design: np.column_stack(
             spread(lambda one: one.solution(x) + design @ one.coefficients, solved)
         )

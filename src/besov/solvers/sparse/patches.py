@@ -152,6 +152,9 @@ class ByPatches(Route):
         self._choose_halo(trials, self._filter.diagonal(self.prior.scaled(trials)) - explained)
         return self._from_weights(columns, weights[:, : columns.shape[1]])
 
+    def smooth_again(self, columns: Floats, accuracy: float) -> Smoothed:
+        return self._from_weights(columns, self._weights(columns, accuracy))
+
     def _choose_halo(self, trials: sparse.csr_array, exact: Floats) -> None:
         """Widen the halo until the error bars at some trial nodes are right."""
         floor = 10 * self.least_noise * self.prior.mean_variance

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from besov.arrays import Floats, Indices
 from besov.covariances.discrete.filters import RationalFilter
@@ -11,7 +12,7 @@ from besov.covariances.discrete.nodal import FEW_NODES, Nodal
 from besov.domains import Discrete
 from besov.errors import InputError
 from besov.progress import announce
-from besov.solvers.base import Posterior, Problem, State, Trend
+from besov.solvers.base import Posterior, Predictor, Problem, State, Trend
 from besov.solvers.dense import DensePosterior, require_room
 from besov.solvers.exactness import require_small_misfit
 from besov.solvers.sparse.direct import ByModes, ByPrecision, BySites
@@ -96,12 +97,16 @@ class SparsePosterior(Posterior):
     def _settings(self) -> dict[str, int]:
         return {}
 
-    def _condition(self) -> None:
-        problem, route, group = self._problem, self._route, self._places[1]
-        columns = np.column_stack([problem.design, problem.values])
+    def _merged(self, values: Floats) -> tuple[Floats, Floats]:
+        """Return the replicates' means of the design and the values, and their whitened scatter."""
+        columns, group = np.column_stack([self._problem.design, values]), self._places[1]
         shares = self._weights / np.bincount(group, self._weights)[group]
         means = np.array([np.bincount(group, shares * column) for column in columns.T], float).T
-        scatter = (columns - means[group]) * np.sqrt(self._weights)[:, None]
+        return means, (columns - means[group]) * np.sqrt(self._weights)[:, None]
+
+    def _condition(self) -> None:
+        problem, route = self._problem, self._route
+        means, scatter = self._merged(problem.values)
         spread = float(np.linalg.norm(problem.values))
         accuracy = min(_ACCURACY, problem.tolerance / spread) if problem.tolerance and spread else _ACCURACY
         nodes, products, misfits = route.smooth(means, accuracy)
@@ -148,6 +153,25 @@ class SparsePosterior(Posterior):
         left = self._domain.reading(x)
         about_trend = self._route.covariance(left, left if y is x else self._domain.reading(y))
         return about_trend + self._by_trend(x, x_design) @ self._by_trend(y, y_design).T
+
+    def covariance_cost(self, targets: int) -> float:
+        return targets * self.prediction_cost
+
+    @property
+    def prediction_cost(self) -> float:
+        return 2000.0 * self._domain.node_count
+
+    def predictor(self, columns: Floats, rng: np.random.Generator) -> Predictor:
+        (means, scatter), root = self._merged(columns), self.trend.root
+        nodes, products, _ = self._route.smooth_again(means, _ACCURACY)
+        coefficients = root @ (root.T @ (products + scatter.T @ scatter)[: len(root), len(root) :])
+        about_trend = nodes[:, len(root) :] - nodes[:, : len(root)] @ coefficients
+        return lambda x, design: self._domain.reading(x) @ about_trend + design @ coefficients
+
+    def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
+        row = sparse.csr_array((weights @ self._domain.reading(x))[None])
+        by_trend = weights @ self._by_trend(x, design)
+        return float(self._route.covariance(row, row)[0, 0] + by_trend @ by_trend)
 
 
 def _choose_route(prior: Nodal, sites: int, noise: Floats) -> str:

@@ -72,6 +72,10 @@ class Route(ABC):
     def smooth(self, columns: Floats, accuracy: float) -> Smoothed:
         """Condition on each column of values. An iteration may stop at that relative `accuracy`."""
 
+    def smooth_again(self, columns: Floats, accuracy: float) -> Smoothed:
+        """Like `smooth`, with the settings that the route has already chosen."""
+        return self.smooth(columns, accuracy)
+
     @abstractmethod
     def variance(self, x: sparse.csr_array) -> Floats: ...
 
