@@ -71,7 +71,7 @@ def conditional() -> None:
         )
 
 
-def carbon() -> None:
+def carbon(seed: int) -> None:
     import pandas
 
     table = pandas.read_csv(DATA / "airs_co2_may2003.csv.gz")
@@ -82,16 +82,20 @@ def carbon() -> None:
     lon, lat = (line.ravel() for line in np.meshgrid(np.arange(-179.5, 180), np.arange(-89.5, 90)))
     seconds, average = timed(lambda: field.average(spacing=1))
     print(f"average {seconds:.1f} s: {average.mean:.4f} ± {average.std:.5f}", flush=True)
-    seconds, draws = timed(lambda: field.sample(np.column_stack([lon, lat]), size=100, rng=0))
+    seconds, draws = timed(lambda: field.sample(np.column_stack([lon, lat]), size=100, rng=seed))
     means = np.average(draws, axis=1, weights=np.cos(np.radians(lat)))
     print(f"100 draws {seconds:.1f} s: {means.mean():.4f} ± {means.std(ddof=1):.5f}, which is itself ± 7%")
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (unconditional, conditional, carbon)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=jobs)
-    jobs[parser.parse_args().job]()
+    parser.add_argument("job", choices=["unconditional", "conditional", "carbon"])
+    parser.add_argument("--seed", type=int, default=0, help="of the draws of CO₂")
+    given = parser.parse_args()
+    if given.job == "carbon":
+        carbon(given.seed)
+    else:
+        (conditional if given.job == "conditional" else unconditional)()
 
 
 if __name__ == "__main__":
