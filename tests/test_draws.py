@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 import besov as bv
 from besov.covariances.discrete import nodal
-from besov.solvers import draws, sequential
+from besov.solvers.sampling import departures, sequential
 
 PLANE = bv.Euclidean(2)
 KERNEL = bv.Matern(nu=1.5, length=0.3, variance=2)
@@ -23,7 +23,7 @@ PLACES = np.vstack([0.04 + np.outer(LINE, [0.8, 0.6]), np.random.default_rng(0).
 @pytest.fixture
 def as_for_many(monkeypatch):
     """Draw a few targets in the way that many would be."""
-    monkeypatch.setattr(draws, "MOST_EXACT", 0)
+    monkeypatch.setattr(departures, "MOST_EXACT", 0)
     monkeypatch.setattr(sequential, "MOST_EXACT", 0)
 
 

@@ -5,8 +5,8 @@ from scattered import scatter
 import besov as bv
 from besov.covariances.breakup import split
 from besov.covariances.table import look_up
-from besov.solvers.product import Expansion, FastProduct
-from besov.solvers.tree import build_tree
+from besov.solvers.iterative.product import Expansion, FastProduct
+from besov.solvers.local.tree import build_tree
 
 ROUGH = bv.Matern(nu=0.3, length=0.2, variance=2)
 SHORT = bv.Matern(nu=1.5, length=0.02, variance=2)

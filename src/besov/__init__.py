@@ -21,13 +21,14 @@ if TYPE_CHECKING:
         Sphere,
         Torus,
     )
-    from besov.fields import Field, Report, fit, load, prior
+    from besov.fields import Average, Field, Report, fit, load, prior
     from besov.kernels import Besov, Matern, MixedSobolev, PoweredExponential, Separable, Spectral
     from besov.noise import white_noise
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Average",
     "Besov",
     "Box",
     "Euclidean",

@@ -48,14 +48,14 @@ def transform(masses: Floats, dimension: int) -> Callable[[Floats], Floats]:
     count = len(masses)
     u = frequencies(count // ((_HIGHEST - _LOWEST) * _SAMPLES_PER_OCTAVE))
     tapered = masses * np.exp(-((u / 2.0**_TAPER) ** 2))
-    periodic = np.fft.irfft(np.fft.rfft(tapered[::-1]) * _mellin(dimension, count), count) / log_step(masses)
+    periodic = np.fft.irfft(np.fft.rfft(tapered[::-1]) * mellin(dimension, count), count) / log_step(masses)
     # The result falls from the total mass to 0; the FFT gave what is left of it once that ramp is removed.
     profile = periodic - periodic[-1] + tapered.sum() * np.arange(count - 1, -1, -1) / count
     return lambda r: _interpolate(profile, np.log(r * u[-1]) / log_step(masses))
 
 
 @lru_cache(maxsize=32)
-def _mellin(dimension: int, count: int) -> NDArray[np.complex128]:
+def mellin(dimension: int, count: int) -> NDArray[np.complex128]:
     """Return ∫ z^(s−1) Λ(z) dz at the FFT's frequencies, with 0 in place of the pole at s = 0."""
     s = -2j * np.pi * np.arange(1, count // 2 + 1) / (math.log(2) * (_HIGHEST - _LOWEST))
     gammas = loggamma(dimension / 2 + 0j) + loggamma(s / 2) - loggamma((dimension - s) / 2)

@@ -155,7 +155,7 @@ class Field:
 
         `rng` is a seed or a NumPy generator. For a realisation that lasts beyond one call, see `draw`.
         """
-        from besov.solvers.draws import sample_departures
+        from besov.solvers.sampling.departures import sample_departures
 
         points, columns = self._read(targets, covariates)
         size, generator = as_count(size, "size"), Streams.of(rng).generator()
@@ -170,7 +170,7 @@ class Field:
 
     def draw(self, rng: Seed = None) -> Draw:
         """Return one realisation as a function of targets, which gives a place one value in all calls."""
-        from besov.solvers.draws import draw_departure
+        from besov.solvers.sampling.departures import draw_departure
 
         departure = draw_departure(self._problem, self._posterior, Streams.of(rng).generator())
 

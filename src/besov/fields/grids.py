@@ -49,7 +49,7 @@ def grid_lines(
             )
         indices: Any = np.arange(domain.size)
         return [indices]
-    extent = domain.extent(points) if bounds is None else _read_bounds(domain, bounds)
+    extent = domain.extent(points) if bounds is None else read_bounds(domain, bounds)
     spans = extent[:, 1] - extent[:, 0]
     steps = _picture_spacing(spans) if spacing is None else as_floats(spacing, "spacing")
     if steps.shape not in ((), spans.shape) or not np.all((steps > 0) & np.isfinite(steps)):
@@ -88,7 +88,7 @@ def node_labels(domain: Domain) -> dict[str, Any]:
     return {name: (domain.axes[0], values) for name, values in labels.items()}
 
 
-def _read_bounds(domain: Domain, bounds: ArrayLike) -> Floats:
+def read_bounds(domain: Domain, bounds: ArrayLike) -> Floats:
     extent = as_floats(bounds, "bounds")
     if extent.size != 2 * len(domain.axes):
         raise InputError(

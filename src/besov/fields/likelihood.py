@@ -13,7 +13,7 @@ from besov.covariances.warped import Warped
 from besov.solvers import Sites, Trend, dense
 
 if TYPE_CHECKING:
-    from besov.solvers.blocks import Blocks
+    from besov.solvers.local.blocks import Blocks
 
 _MOST_EXACT_SITES = 1000
 _FIRST_LOOK = 4000
@@ -125,7 +125,7 @@ def likelihoods(
         yield Groups(*data, _correlated_groups(covariance, sites.positions, 2))
         yield Groups(*data, _correlated_groups(guess(), sites.positions, _GROUPS))
         return
-    from besov.solvers.blocks import Blocks
+    from besov.solvers.local.blocks import Blocks
 
     if isinstance(covariance, Warped):
         positions, earlier = sites.positions, covariance

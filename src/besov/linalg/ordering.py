@@ -6,15 +6,12 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from besov.arrays import Indices
-from besov.threads import thread_count
 
 _SMALLEST_PIECE, _MOST_ROUNDS = 60, 24
 
 
 def minimum_degree(pattern: sparse.csr_array) -> Indices:
     """SuiteSparse's approximate minimum degree, as in CHOLMOD."""
-    # Threads are counted before cvxopt loads its serial BLAS, which would pass for a limit.
-    thread_count()
     from cvxopt import amd, matrix, spmatrix
 
     lower = sparse.tril(pattern, format="csc").tocoo()

@@ -14,8 +14,8 @@ from besov.domains import Domain
 from besov.progress import announce
 
 if TYPE_CHECKING:
-    from besov.solvers.blocks import Blocks
-    from besov.solvers.tree import Tree
+    from besov.solvers.local.blocks import Blocks
+    from besov.solvers.local.tree import Tree
 
 State = Mapping[str, Floats]
 Predictor = Callable[[Floats, Floats], Floats]
@@ -34,7 +34,7 @@ class Sites:
 
     @cached_property
     def tree(self) -> "Tree":
-        from besov.solvers.tree import build_tree
+        from besov.solvers.local.tree import build_tree
 
         announce("Sorting the sites")
         return build_tree(self.positions, self.domain.wraps)
@@ -42,7 +42,7 @@ class Sites:
     @cached_property
     def sample(self) -> "Blocks":
         """Enough blocks of the neighbour factor to stand for the likelihood of all the sites."""
-        from besov.solvers.blocks import Blocks
+        from besov.solvers.local.blocks import Blocks
 
         return Blocks.of(self.tree, budget=50_000)
 

@@ -6,13 +6,13 @@ from contextlib import suppress
 from besov.covariances.fast import has_transform
 from besov.errors import SolveError
 from besov.progress import announce
-from besov.solvers import costs, data_space
 from besov.solvers.base import Posterior, Problem
 from besov.solvers.dense import DensePosterior
-from besov.solvers.iterative import IterativePosterior, try_spectral
+from besov.solvers.iterative import costs, data_space
+from besov.solvers.iterative.posterior import IterativePosterior, try_spectral
+from besov.solvers.local.sorted_problem import SortedProblem
+from besov.solvers.local.trials import RUNGS, Trials
 from besov.solvers.neighbors import NeighborsPosterior
-from besov.solvers.sorted_problem import SortedProblem
-from besov.solvers.trials import RUNGS, Trials
 from besov.threads import serial_blas
 
 # The iterative mean has no seams, is far inside the error allowed, and costs little per further target.

@@ -10,7 +10,13 @@ from besov.solvers.base import Posterior, Problem, State
 from besov.solvers.dense import DensePosterior, require_room
 from besov.solvers.warped import WarpedPosterior, unwarped
 
-SOLVERS = ("auto", "dense", "neighbors", "iterative", "sparse")
+_POSTERIORS = {
+    "dense": ("dense", "DensePosterior"),
+    "neighbors": ("neighbors", "NeighborsPosterior"),
+    "iterative": ("iterative.posterior", "IterativePosterior"),
+    "sparse": ("sparse", "SparsePosterior"),
+}
+SOLVERS = ("auto", *_POSTERIORS)
 _ALWAYS_DENSE = 2000
 
 
@@ -46,4 +52,5 @@ def restore(problem: Problem, solver: str, state: State) -> Posterior:
 
 
 def _posterior_class(solver: str) -> type[Posterior]:
-    return getattr(import_module(f"besov.solvers.{solver}"), f"{solver.title()}Posterior")
+    module, name = _POSTERIORS[solver]
+    return getattr(import_module(f"besov.solvers.{module}"), name)

@@ -10,13 +10,13 @@ from besov.arrays import Floats
 from besov.errors import SolveError
 from besov.progress import announce
 from besov.solvers.base import Predictor, Problem, State, Trend
-from besov.solvers.error_bars import LargePosterior
 from besov.solvers.exactness import require_small_misfit
-from besov.solvers.local import LocalKriging
-from besov.solvers.sorted_problem import SortedProblem
+from besov.solvers.local.error_bars import LargePosterior
+from besov.solvers.local.kriging import LocalKriging
+from besov.solvers.local.sorted_problem import SortedProblem
+from besov.solvers.local.summaries import average
+from besov.solvers.local.trials import LEVELS, Trials
 from besov.solvers.sum_errors import local_estimate, squared_error
-from besov.solvers.summaries import average
-from besov.solvers.trials import LEVELS, Trials
 
 _CHECKED_SITES = 24
 
@@ -70,9 +70,6 @@ class NeighborsPosterior(LargePosterior):
     def mean(self, x: Floats, design: Floats) -> Floats:
         kriged = self._kriging(x, step="Mean").columns
         return kriged[:, -1] + (design - kriged[:, :-1]) @ self.trend.coefficients
-
-    def covariance_cost(self, targets: int) -> float:
-        return 10 * min(len(self._problem.sites), 300 * targets) ** 2
 
     @property
     def prediction_cost(self) -> float:

@@ -6,10 +6,10 @@ import numpy as np
 
 from besov.arrays import Floats, slices
 from besov.errors import SolveError
-from besov.solvers.data_space import System
-from besov.solvers.local import LocalKriging
-from besov.solvers.sorted_problem import SortedProblem
-from besov.solvers.summaries import share_out
+from besov.solvers.iterative.data_space import System
+from besov.solvers.local.kriging import LocalKriging
+from besov.solvers.local.sorted_problem import SortedProblem
+from besov.solvers.local.summaries import share_out
 from besov.solvers.sums import PRODUCT_ERROR, covariance_with_sum, variance_of_sum
 
 _TARGETS_AT_ONCE = 2**14

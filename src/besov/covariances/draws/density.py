@@ -53,7 +53,7 @@ class Density:
         real = np.flatnonzero(np.abs(ripples) > _TABLE_ERROR * detail * abs(total))
         kept = slice(1, real.max(initial=0) + 1)
         spectrum = np.zeros_like(ripples)
-        spectrum[0], spectrum[kept] = total, step * ripples[kept] / hankel._mellin(dimension, len(u))[kept]
+        spectrum[0], spectrum[kept] = total, step * ripples[kept] / hankel.mellin(dimension, len(u))[kept]
         masses = np.fft.irfft(spectrum, len(u))[::-1]
         error = np.abs(masses[u > _EMPTY]).max()
         masses[np.abs(masses) <= 4 * error] = 0

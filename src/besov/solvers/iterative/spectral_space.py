@@ -16,9 +16,9 @@ from besov.covariances.fast import Modes, Transform, whole_transform
 from besov.errors import SolveError
 from besov.linalg.cg import conjugate_gradients
 from besov.solvers.base import State
-from besov.solvers.convergence import Solution, Solved, iterate
-from besov.solvers.sorted_problem import SortedProblem
-from besov.solvers.trials import Trials
+from besov.solvers.iterative.convergence import Solution, Solved, iterate
+from besov.solvers.local.sorted_problem import SortedProblem
+from besov.solvers.local.trials import Trials
 
 _WAVENUMBER_STEP = 2**0.25
 _LARGEST_RESIDUAL = 30.0

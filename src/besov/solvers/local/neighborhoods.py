@@ -14,9 +14,9 @@ from besov.covariances.compiled import Formula
 from besov.covariances.loops import noisy_gram, take
 from besov.jit import compiled, inlined, internal
 from besov.linalg.small import factorise
-from besov.solvers.cells import Cells
-from besov.solvers.summaries import Summaries
-from besov.solvers.tree import Tree, children, gap_to_node
+from besov.solvers.local.cells import Cells
+from besov.solvers.local.summaries import Summaries
+from besov.solvers.local.tree import Tree, children, gap_to_node
 
 # A node's claim to be split falls with its distance from the cell, in the cell's half sides, this steeply.
 _FALL, _POWER = 4.0, 3

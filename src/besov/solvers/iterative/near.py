@@ -7,7 +7,7 @@ from besov.covariances.breakup import Split
 from besov.covariances.loops import fill
 from besov.covariances.table import RadialTable
 from besov.jit import compiled, inlined, internal
-from besov.solvers.tree import Tree, gap_to_node
+from besov.solvers.local.tree import Tree, gap_to_node
 from besov.threads import spread
 
 _TARGETS_PER_GROUP, _SITES_PER_RUN, _SITES_AT_ONCE = 16, 12, 512

@@ -16,7 +16,7 @@ from besov.covariances.compiled import Formula
 from besov.covariances.loops import noisy_gram, take
 from besov.jit import compiled
 from besov.linalg.small import factorise, whiten
-from besov.solvers.tree import Tree, children, gap_to_box, gap_to_node
+from besov.solvers.local.tree import Tree, children, gap_to_box, gap_to_node
 from besov.threads import spread
 
 _BLOCKS_PER_PIECE = 256

@@ -12,8 +12,8 @@ from besov.arrays import Floats, Indices, slices
 from besov.covariances.compiled import Compiled
 from besov.errors import SolveError
 from besov.jit import compiled
-from besov.solvers.factor import _invert
-from besov.solvers.sequential import Joint
+from besov.solvers.local.factor import invert_blocks
+from besov.solvers.sampling.sequential import Joint
 from besov.threads import spread, thread_count
 
 _NEIGHBORS = 63
@@ -32,7 +32,9 @@ def by_neighbors(covariance: Compiled, positions: Floats) -> Joint:
         given = covariance.formula, places, np.full(count, jitter * covariance.variance)
         return all(
             spread(
-                lambda part: _invert(*given, sites[part], found[part], offsets[part.start :], unit, rows),
+                lambda part: invert_blocks(
+                    *given, sites[part], found[part], offsets[part.start :], unit, rows
+                ),
                 slices(count, 1024),
                 "Factorising",
             )

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from besov.errors import SolveError
-from besov.solvers import data_space, preconditioner, spectral_space
-from besov.solvers.trials import LEVELS, Trials
+from besov.solvers.iterative import data_space, preconditioner, spectral_space
+from besov.solvers.local.trials import LEVELS, Trials
 
 _GAP_CELLS = 100
 

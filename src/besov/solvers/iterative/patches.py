@@ -15,7 +15,7 @@ from besov.covariances.breakup import Split
 from besov.covariances.fast import Modes, Transform, local_transform
 from besov.covariances.stationary import Stationary
 from besov.errors import SolveError
-from besov.solvers.tree import Tree
+from besov.solvers.local.tree import Tree
 
 # In nanoseconds: per pair of a site and a target within the radius, per target, and per patch.
 _PAIR, _TARGET, _PATCH = 2.5, 100.0, 1e6

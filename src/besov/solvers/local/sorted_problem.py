@@ -10,11 +10,11 @@ from besov.arrays import Floats
 from besov.covariances.compiled import Compiled
 from besov.errors import SolveError
 from besov.solvers.base import Problem, Trend
-from besov.solvers.blocks import Blocks
-from besov.solvers.local import NOT_DEFINITE, LocalKriging
-from besov.solvers.neighborhoods import Detail, Grain
-from besov.solvers.summaries import Summaries, average, summarise
-from besov.solvers.tree import Tree
+from besov.solvers.local.blocks import Blocks
+from besov.solvers.local.kriging import NOT_DEFINITE, LocalKriging
+from besov.solvers.local.neighborhoods import Detail, Grain
+from besov.solvers.local.summaries import Summaries, average, summarise
+from besov.solvers.local.tree import Tree
 
 # The least noise variance, as a fraction of the kernel's, at which every neighbourhood can be factorised.
 _LEAST_NOISE = 1e-12

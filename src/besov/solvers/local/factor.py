@@ -15,9 +15,9 @@ from besov.covariances.loops import noisy_gram, take
 from besov.errors import SolveError
 from besov.jit import compiled, summing
 from besov.linalg.small import back_substitute, factorise
-from besov.solvers.blocks import Blocks
-from besov.solvers.local import NOT_DEFINITE
-from besov.solvers.tree import Tree
+from besov.solvers.local.blocks import Blocks
+from besov.solvers.local.kriging import NOT_DEFINITE
+from besov.solvers.local.tree import Tree
 from besov.threads import spread
 
 MEMBERS, NEIGHBORS = 32, 64
@@ -41,7 +41,7 @@ class NeighborFactor:
         given = covariance.formula, tree.positions, noise
         if not all(
             spread(
-                lambda piece: _invert(*given, *blocks.part(piece), unit, rows),
+                lambda piece: invert_blocks(*given, *blocks.part(piece), unit, rows),
                 blocks.pieces,
                 "Preconditioning",
             )
@@ -60,7 +60,7 @@ def summed(work: Callable[[slice], Floats], count: int) -> Floats:
 
 
 @compiled
-def _invert(
+def invert_blocks(
     formula: Formula, positions: Floats, noise: Floats,
     sites: NDArray[np.int32], neighbors: Indices, offsets: Indices, unit: float, rows: NDArray[np.float32],
 ) -> bool:  # fmt: skip

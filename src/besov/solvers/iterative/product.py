@@ -12,9 +12,9 @@ from besov.covariances import Covariance
 from besov.covariances.breakup import support
 from besov.covariances.fast import Sampler, local_transform, whole_transform
 from besov.errors import SolveError
-from besov.solvers.near import add_near_sums, groups_near
-from besov.solvers.patches import Patch, Planner
-from besov.solvers.tree import Tree, build_tree
+from besov.solvers.iterative.near import add_near_sums, groups_near
+from besov.solvers.iterative.patches import Patch, Planner
+from besov.solvers.local.tree import Tree, build_tree
 
 # In unbounded space the first patch reaches this share of the sites' radius beyond them, and each
 # further shell this many times farther.

@@ -12,7 +12,7 @@ from besov.arrays import Floats
 from besov.linalg.cg import Iterate
 from besov.progress import announce
 from besov.solvers.base import State
-from besov.solvers.trials import Trials
+from besov.solvers.local.trials import Trials
 
 # The mean is looked at each time the residual has fallen this much, so its change bounds the error left.
 _FALL = 3.0

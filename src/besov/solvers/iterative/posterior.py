@@ -10,17 +10,17 @@ import numpy as np
 from besov.arrays import Floats
 from besov.covariances.fast import has_transform
 from besov.errors import InputError
-from besov.solvers import costs, data_space, spectral_space
 from besov.solvers.base import Predictor, Problem, State, Trend
-from besov.solvers.convergence import Solution, Solved
-from besov.solvers.error_bars import LargePosterior
 from besov.solvers.exactness import require_small_misfit
-from besov.solvers.preconditioner import Preconditioner
-from besov.solvers.product import FastProduct
-from besov.solvers.sorted_problem import SortedProblem
+from besov.solvers.iterative import costs, data_space, spectral_space
+from besov.solvers.iterative.convergence import Solution, Solved
+from besov.solvers.iterative.preconditioner import Preconditioner
+from besov.solvers.iterative.product import FastProduct
+from besov.solvers.local.error_bars import LargePosterior
+from besov.solvers.local.sorted_problem import SortedProblem
+from besov.solvers.local.trials import LEVELS, Trials
 from besov.solvers.sum_errors import least_squared_error, local_estimate
 from besov.solvers.sums import PRODUCT_ERROR
-from besov.solvers.trials import LEVELS, Trials
 from besov.threads import serial_blas, spread
 
 
@@ -79,9 +79,6 @@ class IterativePosterior(LargePosterior):
     def grid_mean(self, lines: list[Floats], x: Floats, design: Floats) -> Floats:
         with serial_blas():
             return self._solution(x, lines) + design @ self.trend.coefficients
-
-    def covariance_cost(self, targets: int) -> float:
-        return 10 * min(len(self._problem.sites), 300 * targets) ** 2
 
     @property
     def prediction_cost(self) -> float:

@@ -59,7 +59,7 @@ def in_sequence(covariance: Covariance, positions: Floats) -> Joint:
     first, which = distinct(positions)
     places = warp(positions[first])
     if isinstance(covariance, Compiled) and len(places) > MOST_EXACT:
-        from besov.solvers.colouring import by_neighbors
+        from besov.solvers.sampling.colouring import by_neighbors
 
         joint = by_neighbors(covariance, places)
     else:
@@ -102,8 +102,8 @@ class Remembering:
 
     def _by_neighbors(self, new: Floats) -> Floats:
         """Draw everything afresh, and correct that by kriging its departure from what is known."""
-        from besov.solvers.sorted_problem import SortedProblem
-        from besov.solvers.trials import LEVELS
+        from besov.solvers.local.sorted_problem import SortedProblem
+        from besov.solvers.local.trials import LEVELS
 
         covariance, known = self._covariance, len(self._places)
         fresh = in_sequence(covariance, np.concatenate([self._places, new]))(self._rng, 1)[:, 0]

@@ -11,11 +11,11 @@ from besov.arrays import Floats
 from besov.errors import SolveError
 from besov.linalg.cg import Iterate, conjugate_gradients
 from besov.solvers.base import State
-from besov.solvers.convergence import Solution, Solved, iterate
-from besov.solvers.preconditioner import Preconditioner
-from besov.solvers.product import Expansion, FastProduct
-from besov.solvers.sorted_problem import SortedProblem
-from besov.solvers.trials import Trials
+from besov.solvers.iterative.convergence import Solution, Solved, iterate
+from besov.solvers.iterative.preconditioner import Preconditioner
+from besov.solvers.iterative.product import Expansion, FastProduct
+from besov.solvers.local.sorted_problem import SortedProblem
+from besov.solvers.local.trials import Trials
 
 _MOST_STEPS = 2000
 _CHECKED_SITES = 32

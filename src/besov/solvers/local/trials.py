@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from besov.arrays import Floats
-from besov.solvers.cells import distances_to_sites
-from besov.solvers.neighborhoods import Detail, Grain
-from besov.solvers.sorted_problem import SortedProblem
+from besov.solvers.local.cells import distances_to_sites
+from besov.solvers.local.neighborhoods import Detail, Grain
+from besov.solvers.local.sorted_problem import SortedProblem
 
 _MERGE_BELOW = (8e-3, 1.5e-3, 3e-4, 5e-5, 5e-6, 1e-7, 0.0)
 _AMONG_SITES = tuple(map(Grain, (60, 110, 190, 320, 550, 950, 1900), _MERGE_BELOW))
@@ -26,11 +26,13 @@ _FEW_SITES = 50_000
 DEFAULT_ERROR = 0.1
 # Of the std at 95% of targets, where 5% is promised.
 _STD_ERROR = 0.025
-# The next rung has an error of its own, and among the sites a few targets can miss the worst places.
-_SAFETY = (2.0, 1.4)
+# The next rung has an error of its own.
+_SAFETY = 1.4
+# With few sites the edges of crowds, which the trials seldom hit, are a large share of all places.
+_SAFETY_AMONG_FEW = 2.0
 # An absolute error is mostly that in the widest gaps, which they are likelier still to miss.
 _SAFETY_OF_TOLERANCE = 5.0
-_CELLS, _TARGETS_PER_CELL, _CANDIDATES = 16, 8, 256
+_CELLS_AMONG_SITES, _CELLS_ANYWHERE, _TARGETS_PER_CELL, _CANDIDATES = 48, 16, 8, 256
 
 
 class Trial(NamedTuple):
@@ -53,8 +55,8 @@ class Trials:
         """Small clumps of positions in cells among the sites, and in gaps, the widest of them first."""
         tree, domain = self.problem.tree, self.problem.covariance.domain
         count, width = tree.positions.shape
-        kriging, steps = self.problem.kriging(LEVELS[1]), np.arange(_CELLS) / _CELLS
-        sites = ((steps + 0.5 / _CELLS) * count).astype(int)
+        kriging, steps = self.problem.kriging(LEVELS[1]), np.arange(_CELLS_ANYWHERE) / _CELLS_ANYWHERE
+        sites = ((np.arange(_CELLS_AMONG_SITES) + 0.5) / _CELLS_AMONG_SITES * count).astype(int)
         # A step the size of that between two other neighbours leads from a site to a typical new one.
         here, after, next_after = (tree.positions[np.minimum(sites + ahead, count - 1)] for ahead in range(3))
         among = domain.settle(here + after - next_after)
@@ -142,10 +144,11 @@ class Trials:
         self, compare: Callable[[Trial, Trial, float], float], last: tuple[int, int]
     ) -> tuple[int, float]:
         level, squares = 0, 0.0
+        safeties = _SAFETY_AMONG_FEW if len(self.problem.noise) <= _FEW_SITES else _SAFETY, _SAFETY
         for kind, targets in enumerate(self._kinds):
             for rung in range(min(self._lowest[kind], last[kind]), last[kind] + 1):
                 pair = self._try(kind, rung), self._try(kind, rung + 1)
-                excess = compare(*pair, _SAFETY[kind]) if len(targets) else 0.0
+                excess = compare(*pair, safeties[kind]) if len(targets) else 0.0
                 if excess <= 1 or rung == last[kind]:
                     level += rung * RUNGS**kind
                     squares += excess**2 * len(targets) / len(self.targets)

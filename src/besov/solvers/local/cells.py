@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from besov.arrays import Floats, Indices, slices
 from besov.jit import compiled, inlined, internal
-from besov.solvers.tree import Tree, children, gap_to_node
+from besov.solvers.local.tree import Tree, children, gap_to_node
 from besov.threads import spread
 
 # A node's cell reaches this many of its radii beyond its sites.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from besov.arrays import Floats
 from besov.covariances import Covariance
 from besov.jit import compiled
-from besov.solvers.tree import Tree, children
+from besov.solvers.local.tree import Tree, children
 
 _STEPS_PER_OCTAVE = 4
 _OCTAVES = 60

@@ -13,12 +13,12 @@ from besov.covariances.compiled import Formula
 from besov.covariances.loops import cross, take
 from besov.jit import compiled
 from besov.linalg.small import back_substitute, whiten
-from besov.solvers.cells import Cells
-from besov.solvers.factor import NeighborFactor, summed
-from besov.solvers.neighborhoods import Detail, Grain, neighborhood
-from besov.solvers.sorted_problem import SortedProblem
-from besov.solvers.summaries import Summaries, average, share_out
-from besov.solvers.tree import Tree, build_tree
+from besov.solvers.local.cells import Cells
+from besov.solvers.local.factor import NeighborFactor, summed
+from besov.solvers.local.neighborhoods import Detail, Grain, neighborhood
+from besov.solvers.local.sorted_problem import SortedProblem
+from besov.solvers.local.summaries import Summaries, average, share_out
+from besov.solvers.local.tree import Tree, build_tree
 
 _GRAIN = Grain(nodes=110, merge_below=0.1)
 DETAIL = Detail(_GRAIN, _GRAIN)

@@ -12,7 +12,7 @@ from besov.covariances import Covariance
 from besov.covariances.draws import synthesis_of
 from besov.progress import announce
 from besov.solvers.base import Posterior, Problem
-from besov.solvers.sequential import MOST_EXACT, Joint, Remembering, by_factor, distinct, in_sequence
+from besov.solvers.sampling.sequential import MOST_EXACT, Joint, Remembering, by_factor, distinct, in_sequence
 from besov.threads import serial_blas, spread
 
 # Rough nanoseconds: for any factorisation to be taken, and for a draw that is made as a function.

@@ -15,10 +15,10 @@ from besov.covariances.loops import cross, take
 from besov.errors import SolveError
 from besov.jit import compiled
 from besov.linalg.small import back_substitute, whiten
-from besov.solvers.cells import Cells, group_into_cells
-from besov.solvers.neighborhoods import Detail, count_leaves, neighborhood
-from besov.solvers.summaries import Summaries
-from besov.solvers.tree import Tree
+from besov.solvers.local.cells import Cells, group_into_cells
+from besov.solvers.local.neighborhoods import Detail, count_leaves, neighborhood
+from besov.solvers.local.summaries import Summaries
+from besov.solvers.local.tree import Tree
 from besov.threads import spread
 
 _CELLS_PER_PIECE = 32

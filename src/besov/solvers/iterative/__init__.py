@@ -1,0 +1,1 @@
+"""Conjugate gradients, and the fast product that they run on."""
