@@ -133,7 +133,7 @@ def test_exponential_kernel_on_the_circle():
 @pytest.mark.parametrize("sides", [[2], [1, 40], [1, 2, 0.5]], ids=str)
 @pytest.mark.parametrize("spread", [1, 0.03])
 def test_compiled_loop_agrees_with_numpy(kind, sides, spread, monkeypatch):
-    monkeypatch.setattr(Compiled, "worth_compiling", staticmethod(lambda _: False))
+    monkeypatch.setattr("besov.covariances.lattice.WORTH_COMPILING", np.inf)
     x = (0.3 * (1 - spread) + spread * np.random.default_rng(1).random((150, len(sides)))) * sides
     for length in (0.01, 0.5):
         covariance = bv.Matern(nu=0.7, length=length, variance=1).on(domain_of(kind, sides))

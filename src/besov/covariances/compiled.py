@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -11,8 +11,11 @@ from besov.covariances.base import Covariance
 from besov.threads import spread
 
 _ENTRIES_PER_PIECE = 2**18
-# NumPy does this many look-ups in about the time that Numba needs to start and compile.
-_WORTH_COMPILING = 2e8
+WORTH_COMPILING = 3e6
+"""The look-ups in one matrix from which to call on Numba, where NumPy would round differently.
+
+It goes by the call alone, so that one question always gets one answer.
+"""
 
 
 class Formula(Protocol):
@@ -25,8 +28,6 @@ class Formula(Protocol):
 
 class Compiled(Covariance):
     """A covariance with a `formula`."""
-
-    _look_ups_so_far: ClassVar[float] = 0
 
     def __repr__(self) -> str:
         return f"<covariance of variance {self.variance:.4g} on {self.domain!r}>"
@@ -42,12 +43,6 @@ class Compiled(Covariance):
 
     def diagonal(self, x: Floats) -> Floats:
         return np.full(len(x), self.variance)
-
-    @staticmethod
-    def worth_compiling(look_ups: float) -> bool:
-        """Count some work that NumPy could do, and say whether there has been enough to call on Numba."""
-        Compiled._look_ups_so_far += look_ups
-        return Compiled._look_ups_so_far > _WORTH_COMPILING
 
     def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
         from besov.covariances.loops import fill_matrix

@@ -20,7 +20,7 @@ from numpy.polynomial import chebyshev
 from besov.arrays import Floats, Indices, slices
 from besov.covariances.base import Covariance
 from besov.covariances.binding import bind
-from besov.covariances.compiled import Compiled
+from besov.covariances.compiled import WORTH_COMPILING, Compiled
 from besov.covariances.flat import flat_table
 from besov.covariances.heat_times import HEAT, heat_times
 from besov.covariances.table import PANEL_CELLS, TERMS, RadialTable, look_up, table_nodes, tabulate
@@ -77,7 +77,7 @@ class Cylinder(Compiled):
         return self.table.flat.at_zero + float(self.table.powers[0, 0, 0])
 
     def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
-        if self.worth_compiling(len(x) * len(y) * (1 + self.table.terms.max())):
+        if len(x) * len(y) * (1 + self.table.terms.max()) > WORTH_COMPILING:
             return super().between(x, y, upper)
         flat, powers, first_cell, shift, _, start, stop, _ = self.table
         by_power = powers.swapaxes(0, 1).reshape(powers.shape[1], -1)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from besov.arrays import Floats, Indices, slices
-from besov.covariances.compiled import Compiled
+from besov.covariances.compiled import WORTH_COMPILING, Compiled
 from besov.covariances.ewald import Cell, Split, lattice_points, split
 from besov.covariances.flat import log_sphere_area
 from besov.covariances.table import RadialTable, look_up
@@ -71,7 +71,7 @@ class LatticeCovariance(Compiled):
     def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
         terms = self.terms
         functions = len(terms.weights) * (1 if terms.mirror else 2 ** x.shape[1])
-        if self.worth_compiling(len(x) * len(y) * (len(terms.signs) + functions / _WAVES_PER_LOOK_UP)):
+        if len(x) * len(y) * (len(terms.signs) + functions / _WAVES_PER_LOOK_UP) > WORTH_COMPILING:
             return super().between(x, y, upper)
         matrix = np.zeros((len(x), len(y)))
         for rows in slices(len(x), _ENTRIES_PER_PIECE // max(len(y), 1)):

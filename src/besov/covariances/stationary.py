@@ -1,6 +1,7 @@
 """Covariances that are a function of distance, held as a radial table."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from besov.domains import Domain
 from besov.domains.base import squared_distances
 
 _ENTRIES_PER_PIECE = 2**15
+# NumPy gives the same bits, and this many in about the time that Numba needs to start and compile.
+_ENTRIES_BEFORE_COMPILING = 2e8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,6 +22,8 @@ class Stationary(Compiled):
 
     domain: Domain
     table: RadialTable
+
+    _entries_so_far: ClassVar[float] = 0
 
     @property
     def formula(self) -> RadialTable:
@@ -33,7 +38,8 @@ class Stationary(Compiled):
         return self.table.at_zero
 
     def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:
-        if self.worth_compiling(len(x) * len(y)):
+        Stationary._entries_so_far += len(x) * len(y)
+        if Stationary._entries_so_far > _ENTRIES_BEFORE_COMPILING:
             return super().between(x, y, upper)
         matrix, columns = np.zeros((len(x), len(y))), np.ascontiguousarray(y.T)
         for rows in slices(len(x), _ENTRIES_PER_PIECE // max(len(y), 1)):

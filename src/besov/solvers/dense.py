@@ -72,6 +72,8 @@ class DensePosterior(Posterior):
 
     @classmethod
     def restore(cls, problem: Problem, state: State) -> Self:
+        # What a covariance prepares on first use must be done as `solve` does it, or it rounds differently.
+        problem.covariance.diagonal(problem.sites.positions)
         posterior = cls(problem, float(state["jitter"]))
         posterior._weights = state["weights"].reshape(len(problem.sites))
         posterior.trend = Trend(state["coefficients"], state["root"])

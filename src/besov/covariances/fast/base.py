@@ -1,16 +1,20 @@
 """What every transform offers."""
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cache, reduce
 from typing import NamedTuple
 
-from besov.arrays import Floats
+from besov.arrays import Floats, slices
 from besov.covariances import Covariance
 from besov.covariances.breakup import Split, split
 from besov.covariances.table import RadialTable
+from besov.threads import spread
 
 # The transforms offer no less than this.
 FINEST_ERROR = 3e-13
+_MOST_PIECES = 4
 
 
 class Sampler(NamedTuple):
@@ -36,8 +40,32 @@ class Modes(ABC):
     def spectrum(self, near: RadialTable) -> Floats:
         """Return the λ for which Φ diag(λ) Φᵀ is the transform's covariance less `near`."""
 
+    def at(self, positions: Floats) -> Sampler:
+        """Return a sampler, for one thread to use at a time."""
+        places = self._places(positions)
+        # A threaded analysis adds in a different order each time. So fixed pieces get a thread each,
+        # as many as repay repeating the work on the modes.
+        count = min(max(round(self.cost(len(places)) / self.cost(0) / 2), 1), _MOST_PIECES)
+        pieces = slices(len(places), -(-len(places) // count))
+        synthesiser = cache(lambda: self._synthesiser(places))
+        analyser = cache(lambda piece: self._analyser(places[pieces[piece]]))
+
+        def analyse(weights: Floats) -> Floats:
+            parts = spread(lambda piece: analyser(piece)(weights[pieces[piece]]), range(len(pieces)))
+            return reduce(operator.iadd, parts)
+
+        return Sampler(lambda coefficients: synthesiser()(coefficients), analyse)
+
     @abstractmethod
-    def at(self, positions: Floats) -> Sampler: ...
+    def _places(self, positions: Floats) -> Floats:
+        """Return the positions in the transform's own coordinates."""
+
+    @abstractmethod
+    def _synthesiser(self, places: Floats) -> Callable[[Floats], Floats]: ...
+
+    @abstractmethod
+    def _analyser(self, places: Floats) -> Callable[[Floats], Floats]:
+        """Return an analysis that runs on one thread."""
 
     def on_grid(self, coefficients: Floats, lines: list[Floats]) -> Floats | None:
         """Return the synthesis on a grid of points, first coordinate fastest, if there is a direct way."""

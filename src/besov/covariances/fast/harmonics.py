@@ -1,8 +1,10 @@
 """Spherical harmonics."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from ducc0 import sht
@@ -10,7 +12,7 @@ from ducc0 import sht
 from besov.arrays import Floats
 from besov.covariances import Covariance
 from besov.covariances.breakup import SMALLEST_SPHERE, Split, split
-from besov.covariances.fast.base import FINEST_ERROR, Modes, Sampler, Transform
+from besov.covariances.fast.base import FINEST_ERROR, Modes, Transform
 from besov.covariances.table import RadialTable, look_up
 from besov.threads import thread_count
 
@@ -68,27 +70,21 @@ class _Harmonics(Modes):
         by_degree = zonal[0].real / np.sqrt(4 * np.pi * (2 * np.arange(zonal.size) + 1))
         return np.repeat(by_degree[self._degrees], 2)
 
-    def at(self, positions: Floats) -> Sampler:
+    def _places(self, positions: Floats) -> Floats:
         x, y, z = positions.T
-        places = np.column_stack([np.arctan2(np.sqrt(x * x + y * y), z), np.arctan2(-y, -x) + np.pi])
+        return np.column_stack([np.arctan2(np.sqrt(x * x + y * y), z), np.arctan2(-y, -x) + np.pi])
+
+    def _options(self, places: Floats, threads: int) -> dict[str, Any]:
         error = max(self.transform.error, FINEST_ERROR)
-        options = {
-            "spin": 0,
-            "lmax": self.degree,
-            "loc": places,
-            "epsilon": error,
-            "nthreads": thread_count(),
-        }
+        return {"spin": 0, "lmax": self.degree, "loc": places, "epsilon": error, "nthreads": threads}
 
-        def synthesise(coefficients: Floats) -> Floats:
-            return sht.synthesis_general(alm=self._harmonics(coefficients), **options)[0]
+    def _synthesiser(self, places: Floats) -> Callable[[Floats], Floats]:
+        synthesise = partial(sht.synthesis_general, **self._options(places, thread_count()))
+        return lambda coefficients: synthesise(alm=self._harmonics(coefficients))[0]
 
-        def analyse(weights: Floats) -> Floats:
-            return self._scaled(
-                sht.adjoint_synthesis_general(map=weights[None], **options)[0].view(float), 0.5
-            )
-
-        return Sampler(synthesise, analyse)
+    def _analyser(self, places: Floats) -> Callable[[Floats], Floats]:
+        analyse = partial(sht.adjoint_synthesis_general, **self._options(places, 1))
+        return lambda weights: self._scaled(analyse(map=weights[None])[0].view(float), 0.5)
 
     def on_grid(self, coefficients: Floats, lines: list[Floats]) -> Floats:
         lon, colatitude = np.radians(lines[0]), np.radians(90 - lines[1])

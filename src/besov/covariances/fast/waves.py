@@ -2,9 +2,11 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from itertools import product
+from typing import Any
 
 import numpy as np
 import scipy.fft
@@ -13,7 +15,7 @@ from scipy.special import i0e
 
 from besov.arrays import Floats
 from besov.covariances import Covariance
-from besov.covariances.fast.base import FINEST_ERROR, Modes, Sampler, Transform
+from besov.covariances.fast.base import FINEST_ERROR, Modes, Transform
 from besov.covariances.table import RadialTable, look_up
 from besov.threads import thread_count
 
@@ -60,20 +62,27 @@ class _Waves(Modes):
         whole = half[np.ix_(*(np.abs(np.arange(count) - count // 2) for count in self.shape))]
         return np.repeat(whole.ravel(), 2)
 
-    def at(self, positions: Floats) -> Sampler:
+    def _places(self, positions: Floats) -> Floats:
         places = positions - self.transform.origin
-        plan = nufft.plan(
-            nu2u=False,
-            coord=places if self.transform.frame is None else places @ self.transform.frame,
+        return places if self.transform.frame is None else places @ self.transform.frame
+
+    def _plan(self, places: Floats, analysing: bool) -> Any:
+        return nufft.plan(
+            nu2u=analysing,
+            coord=places,
             grid_shape=self.shape,
             epsilon=max(self.transform.error, FINEST_ERROR),
             periodicity=list(self.periods),
-            nthreads=thread_count(),
+            nthreads=1 if analysing else thread_count(),
         )
-        return Sampler(
-            lambda coefficients: plan.u2nu(grid=self._grid(coefficients), forward=False).real,
-            lambda weights: plan.nu2u(points=weights.astype(complex), forward=True).ravel().view(float),
-        )
+
+    def _synthesiser(self, places: Floats) -> Callable[[Floats], Floats]:
+        plan = self._plan(places, analysing=False)
+        return lambda coefficients: plan.u2nu(grid=self._grid(coefficients), forward=False).real
+
+    def _analyser(self, places: Floats) -> Callable[[Floats], Floats]:
+        plan = self._plan(places, analysing=True)
+        return lambda weights: plan.nu2u(points=weights.astype(complex), forward=True).ravel().view(float)
 
     def _grid(self, coefficients: Floats) -> np.ndarray:
         return coefficients.view(complex).reshape(self.shape)
