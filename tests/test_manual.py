@@ -24,3 +24,10 @@ def test_the_guide_recovers_its_field():
 
 def test_the_kernels_page_gives_a_covariance():
     assert run_examples("kernels.md")["cov"]([0, 0])[0, 0] == pytest.approx(4)
+
+
+def test_the_readme_maps_the_magnetic_field(monkeypatch):
+    monkeypatch.chdir(DOCS.parent)
+    names = run_examples("../README.md")
+    # The IGRF's intensity in Paris is about 48,400 nT.
+    assert names["field"].mean(names["paris"])[0] == pytest.approx(48_400, rel=0.01)

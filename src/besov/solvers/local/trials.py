@@ -135,10 +135,9 @@ class Trials:
 
     @property
     def _lowest(self) -> tuple[int, int]:
-        # On a line or a surface gaps take few cells, so detail is cheap, and trials often miss their rims.
-        if self.problem.covariance.domain.dimension > 2:
-            return 1, 1
-        return (2 if len(self.problem.noise) <= _FEW_SITES else 1), 2
+        # Trials often miss the rims of gaps, and in more dimensions the sites that hide in a summary.
+        flat = self.problem.covariance.domain.dimension <= 2
+        return (1 if flat and len(self.problem.noise) > _FEW_SITES else 2), 2
 
     def _climb(
         self, compare: Callable[[Trial, Trial, float], float], last: tuple[int, int]
