@@ -77,8 +77,6 @@ class Transform(ABC):
 
     covariance: Covariance
     error: float
-    whole: bool = False
-    """Whether the region is the whole domain, so that the modes are the covariance's own."""
 
     @property
     @abstractmethod

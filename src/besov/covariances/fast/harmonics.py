@@ -22,7 +22,6 @@ class HarmonicTransform(Transform):
     covariance: Covariance
     error: float
     radius: float
-    whole = True
 
     @property
     def least_wavenumber(self) -> float:

@@ -113,7 +113,6 @@ class PeriodicTransform(_WaveTransform):
     error: float
     origin: Floats
     frame = None
-    whole = True
 
     @property
     def least_wavenumber(self) -> float:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from besov.arrays import Floats
+from besov.covariances.fast.base import FINEST_ERROR
 from besov.errors import SolveError
 from besov.linalg.cg import Iterate, conjugate_gradients
 from besov.solvers.base import State
@@ -19,7 +20,7 @@ from besov.solvers.local.trials import Trials
 
 _MOST_STEPS = 2000
 _CHECKED_SITES = 32
-_FINEST_PRODUCT, _COARSEST_PRODUCT = 3e-13, 1e-5
+_COARSEST_PRODUCT = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +55,8 @@ def product_for(trials: Trials, weights_norm: float) -> FastProduct:
     # Its errors must not outweigh the matrix's smallest eigenvalue, which is about n over the norm squared.
     error = min(error, 0.01 * len(problem.noise) / (variance * weights_norm**2 + 1e-300))
     # A round figure, so that rescaled data get the same plan.
-    error = 10.0 ** np.floor(np.log10(np.clip(error, _FINEST_PRODUCT, _COARSEST_PRODUCT)) + 1e-6)
-    return FastProduct(problem.covariance, problem.tree, max(float(error), _FINEST_PRODUCT))
+    error = 10.0 ** np.floor(np.log10(np.clip(error, FINEST_ERROR, _COARSEST_PRODUCT)) + 1e-6)
+    return FastProduct(problem.covariance, problem.tree, max(float(error), FINEST_ERROR))
 
 
 class System:
@@ -104,9 +105,9 @@ def _solve_for(trials: Trials, system: System, most_steps: int, values: Floats) 
     weights, steps, excess = outcome
     # The equations are checked at a few sites without the fast product, whose own error then shows too.
     rows = slice(0, None, -(-len(values) // _CHECKED_SITES))
-    sites = problem.tree.positions
-    exact = np.array([problem.covariance.between(site[None], sites)[0] @ weights for site in sites[rows]])
-    drift = float(np.sqrt(np.mean((Expansion(product, weights)(sites[rows]) - exact) ** 2)))
+    expansion, checked = Expansion(product, weights), problem.tree.positions[rows]
+    exact = expansion.directly(checked)
+    drift = float(np.sqrt(np.mean((expansion(checked) - exact) ** 2)))
     if drift > trials.typical_allowed:
         raise SolveError(
             f"Rounding in the fast product is {drift / trials.typical_allowed:.2g} times the error allowed. "
@@ -118,5 +119,5 @@ def _solve_for(trials: Trials, system: System, most_steps: int, values: Floats) 
         + design[rows] @ coefficients
         - values[rows]
     )
-    solution = Weights(Expansion(product, weights))
+    solution = Weights(expansion)
     return Solved(solution, coefficients, steps, excess, misfit, product.root.modes.bandwidth, product.error)
