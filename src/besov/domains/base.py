@@ -89,6 +89,10 @@ class Domain(ABC):
         """Return the columns that a linear trend adds to a constant, by name."""
         return dict(zip(cartesian_axes(positions.shape[1]), positions.T, strict=True))
 
+    def noise_at(self, positions: Floats, variance: float | Floats) -> float | Floats:
+        """Return the noise's variance at each position, given the common one or each output's."""
+        return variance
+
     def extent(self, points: Floats) -> Floats:
         """Return the (low, high) of each coordinate that a map of these points should cover."""
         return np.column_stack([points.min(axis=0), points.max(axis=0)])

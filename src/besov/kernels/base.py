@@ -68,6 +68,19 @@ class Kernel(ABC):
         """Whether estimation may multiply the whole kernel by any factor."""
         return "variance" in self.unknowns
 
+    @property
+    def is_scalar(self) -> bool:
+        """Whether the field has one real value at a point."""
+        return True
+
+    def space(self, domain: Domain) -> Domain:
+        """Return the domain of the covariance: this one, or its `Components` for several outputs."""
+        return domain
+
+    def for_values(self, covariance: Floats) -> Self:
+        """Return the kernel ready to be estimated from outputs with about this (q, q) covariance."""
+        return self
+
     @abstractmethod
     def searches(self, survey: Survey, stretch: float = 0.5) -> dict[str, Search]:
         """Return where to look for each unknown but the open variance. `stretch` is as in `Spans.lengths`."""

@@ -9,7 +9,9 @@ from typing import ClassVar, Self
 from besov.arrays import Floats, as_number
 from besov.covariances import Covariance
 from besov.covariances.combined import combine, constant, tensor_product
+from besov.covariances.matrix import algebra
 from besov.domains import Domain, Product
+from besov.domains.components import Components
 from besov.domains.directions import Part, side_by_side
 from besov.errors import InputError
 from besov.kernels.base import Kernel
@@ -132,8 +134,25 @@ class _Chain(Composite):
     def _with(self, parts: Sequence[Kernel]) -> Self:
         return type(self)(tuple(parts))
 
+    @property
+    def is_scalar(self) -> bool:
+        return all(part.is_scalar for part in self.parts)
+
+    def space(self, domain: Domain) -> Domain:
+        spaces = [space for part in self.parts if isinstance(space := part.space(domain), Components)]
+        return reduce(lambda first, second: first.joined(second), spaces) if spaces else domain
+
+    def for_values(self, covariance: Floats) -> Self:
+        return self._with([part.for_values(covariance) for part in self.parts])
+
     def _bind(self, domain: Domain) -> Covariance:
-        return reduce(partial(combine, multiply=self._multiply), [part.on(domain) for part in self.parts])
+        bound, space = [part.on(domain) for part in self.parts], self.space(domain)
+        if not isinstance(space, Components):
+            return reduce(partial(combine, multiply=self._multiply), bound)
+        if not self._multiply:
+            return algebra.add(space, bound)
+        matrix = bound.pop([part.is_scalar for part in self.parts].index(False))
+        return algebra.multiply(space, bound, matrix)
 
 
 @dataclass(frozen=True, repr=False)
@@ -141,6 +160,13 @@ class Sum(_Chain):
     """`k1 + k2`: the kernel of the sum of independent fields. `parts` holds the terms."""
 
     _multiply = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len({part.is_scalar for part in self.parts}) > 1:
+            raise InputError(
+                f"In {self!r}, only some terms have several outputs. Put the others in besov.Coregional."
+            )
 
     def __repr__(self) -> str:
         return " + ".join(map(repr, self.parts))
@@ -172,6 +198,11 @@ class Times(_Chain):
 
     _multiply = True
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if sum(not part.is_scalar for part in self.parts) > 1:
+            raise InputError(f"In {self!r}, two factors have several outputs. All but one must be scalar.")
+
     def __repr__(self) -> str:
         return " * ".join(f"({part!r})" if isinstance(part, Sum) else repr(part) for part in self.parts)
 
@@ -185,6 +216,11 @@ class Separable(Composite):
 
     first: Kernel
     second: Kernel
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.first.is_scalar and self.second.is_scalar):
+            raise InputError("Separable needs kernels with one output. Put it inside besov.Coregional.")
 
     def __repr__(self) -> str:
         return f"Separable({self.first!r}, {self.second!r})"

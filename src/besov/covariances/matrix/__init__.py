@@ -1,0 +1,1 @@
+"""Covariances of fields with several outputs."""

@@ -1,0 +1,1 @@
+"""Kernels of fields with several outputs."""
