@@ -15,6 +15,8 @@ from besov.solvers import Sites, Trend, dense
 if TYPE_CHECKING:
     from besov.solvers.local.blocks import Blocks
 
+Noise = float | Floats  # the common variance, or one per output
+
 _MOST_EXACT_SITES = 1000
 _FIRST_LOOK = 4000
 # Neighbours are chosen again until a look distorts the metric by less than this ratio.
@@ -56,10 +58,10 @@ class Likelihood(ABC):
     negligible: float  # a gain not worth another step: far below the half nat that one standard error costs
 
     @abstractmethod
-    def _whiten(self, covariance: Covariance, noise_variance: float) -> tuple[Floats, Floats] | None:
+    def _whiten(self, covariance: Covariance, noise_variance: Noise) -> tuple[Floats, Floats] | None:
         """Return the whitened design and values side by side, and the std of each innovation."""
 
-    def innovations(self, covariance: Covariance, noise_variance: float) -> Innovations | None:
+    def innovations(self, covariance: Covariance, noise_variance: Noise) -> Innovations | None:
         """Return None if the measurements' covariance is not positive definite."""
         whitened = self._whiten(covariance, noise_variance)
         if whitened is None:
@@ -78,10 +80,11 @@ class Groups(Likelihood):
         self._groups = [(positions[rows], errors[rows], columns[rows]) for rows in groups]
         self.weights, self.negligible = np.ones(sum(map(len, groups))), 1e-5 if len(groups) == 1 else 1e-2
 
-    def _whiten(self, covariance: Covariance, noise_variance: float) -> tuple[Floats, Floats] | None:
+    def _whiten(self, covariance: Covariance, noise_variance: Noise) -> tuple[Floats, Floats] | None:
         white, stds = [], []
         for positions, errors, columns in self._groups:
-            factor = dense.cholesky(covariance, positions, errors + noise_variance)
+            noise = errors + covariance.domain.noise_at(positions, noise_variance)
+            factor = dense.cholesky(covariance, positions, noise)
             if factor is None:
                 return None
             white.append(dense.whiten(factor, columns))
@@ -99,14 +102,13 @@ class _Sampled(Likelihood):
         self._positions, self._errors, self._columns = positions[rows], errors[rows], columns[rows]
         self.weights, self.negligible = blocks.weights, 0.02 * blocks.weights.mean()
 
-    def _whiten(self, covariance: Covariance, noise_variance: float) -> tuple[Floats, Floats] | None:
+    def _whiten(self, covariance: Covariance, noise_variance: Noise) -> tuple[Floats, Floats] | None:
         positions = self._positions
+        noise = self._errors + covariance.domain.noise_at(positions, noise_variance)
         if isinstance(covariance, Warped):
             positions, covariance = covariance.warp(positions), covariance.inner
         assert isinstance(covariance, Compiled)
-        return self._blocks.whiten(
-            covariance.formula, positions, self._errors + noise_variance, self._columns
-        )
+        return self._blocks.whiten(covariance.formula, positions, noise, self._columns)
 
 
 def likelihoods(
