@@ -13,7 +13,7 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import besov as bv
-from besov.cli import jobs, run
+from besov.cli import run
 
 EARTH = bv.Sphere(radius=6371)
 EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "magnetic_field.csv"
@@ -179,7 +179,7 @@ def test_mistakes_are_found_before_the_fit(besov, monkeypatch, options, cause):
     Path("results.csv").write_text("lon,lat,mean\n1,2,3\n")
     Path("link.csv").hardlink_to("in.csv")
     before = files()
-    monkeypatch.setattr(jobs, "fit", raising(AssertionError("the fit began")))
+    monkeypatch.setattr("besov.fields.fit", raising(AssertionError("the fit began")))
     printed = besov(f"{FIT} {options}", status=1)
     assert printed.err.startswith("error: ")
     assert printed.err.count("\n") == 1

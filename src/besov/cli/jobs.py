@@ -1,7 +1,6 @@
 """What the verbs do. All that can be checked is checked before the fit, so that a typo loses no work."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,73 +8,38 @@ import numpy as np
 
 from besov import io
 from besov.arrays import Floats
+from besov.cli.inputs import Reading, Source
+from besov.cli.model import Model
 from besov.cli.request import Request
-from besov.domains import Discrete, Domain
+from besov.domains import Domain
 from besov.errors import InputError
-from besov.fields import Field, Labels, fit, load
+from besov.fields import Field, Labels, load
 from besov.fields.grids import grid_lines, space_of
 from besov.fields.regions import corners
-from besov.kernels import Besov, Kernel, Matern
 from besov.progress import announce
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_KERNELS: dict[str, type[Kernel]] = {"matern": Matern, "besov": Besov}
 
-
-@dataclass(frozen=True)
-class Model:
-    """The arguments of `fit` that do not come from the file."""
-
-    kernel: Kernel
-    noise_std: float | None
-    trend: str | None
-    solver: str
-    tolerance: float | None
-
-
-def choose_kernel(name: str | None, **parameters: float | None) -> Kernel:
-    """Return the kernel with the parameters that were given. `sigma` alone is enough to mean Besov."""
-    given = {parameter: value for parameter, value in parameters.items() if value is not None}
-    name = name or ("besov" if "sigma" in given and "nu" not in given else "matern")
-    for parameter in given.keys() - {field.name for field in fields(_KERNELS[name])}:
-        raise InputError(f"The {name} kernel has no --{parameter}. --nu is for matern and --sigma for besov.")
-    return _KERNELS[name](**given)
-
-
-def read_space(
-    mesh: Path | None, graph: Path | None, nodes: Path | None, notation: io.Notation
-) -> Discrete | None:
-    return io.read_mesh(mesh) if mesh else io.read_graph(graph, nodes, notation) if graph else None
-
-
-def fit_file(path: Path, data: io.Measurements, notation: io.Notation, model: Model, request: Request) -> str:
+def fit_file(source: Source, model: Model, request: Request, save: Path | None) -> str:
     """Fit, write what is requested, and return the summary."""
-    targets = prepare(request, data.domain, data.points[~np.isnan(data.values)], data.labels, notation)
-    covariates = None
-    if data.covariates:
-        import pandas as pd
-
-        # A table carries the columns' names into the library's messages.
-        covariates = pd.DataFrame(data.covariates)
-    announce("Fitting")
-    with io.naming_lines(path, data.lines):
-        field = fit(
-            data.domain,
-            data.points,
-            data.values,
-            error_std=data.error_std,
-            covariates=covariates,
-            **vars(model),
-        )
-    return _deliver(request, field.labelled(data.labels), targets)
+    model.arguments()
+    data = source.read()
+    sites = data.points[~np.isnan(data.values)]
+    targets = prepare(request, data.domain, sites, data.labels, source.reading.notation)
+    field = model.fit(data)
+    if save is not None:
+        field.save(save)
+    _deliver(request, field, targets)
+    return summary(field, [save, *request.written] if save else request.written)
 
 
-def saved_field(path: Path, request: Request) -> Field:
+def saved_field(path: Path) -> Field:
+    """Return a saved field whose covariates, if it has any, a table can supply."""
     announce(f"Reading {path.name}")
     field = load(path)
-    if request.written and len(field.labels.covariates) != field.report.covariates:
+    if len(field.labels.covariates) != field.report.covariates:
         raise InputError(
             f"{path} was fitted to covariates without names, so no column can supply them. "
             "Fit it with a DataFrame of covariates, or predict from Python."
@@ -83,11 +47,14 @@ def saved_field(path: Path, request: Request) -> Field:
     return field
 
 
-def predict_saved(path: Path, coordinates: Sequence[str], notation: io.Notation, request: Request) -> str:
+def predict_saved(path: Path, reading: Reading, request: Request) -> str:
     """Load a field, write what is requested, and return the summary."""
-    field = saved_field(path, request)
-    targets = prepare(request, field.domain, field.points, field.labels, notation, coordinates)
-    return _deliver(request, field, targets)
+    field = saved_field(path)
+    targets = prepare(
+        request, field.domain, field.points, field.labels, reading.notation, reading.coordinates
+    )
+    _deliver(request, field, targets)
+    return summary(field, request.written)
 
 
 def prepare(
@@ -112,9 +79,9 @@ def prepare(
                 "A grid or a --plot has no values for the covariates. Predict --at a file that has them."
             )
         times = times_to_map(request, domain, sites, labels)
-        covered = sites if len(sites) or request.bounds else corners(domain, times)
+        covered = sites if len(sites) or request.extent else corners(domain, times)
         try:
-            grid_lines(domain, covered, request.spacing, request.bounds, times)
+            grid_lines(domain, covered, request.grid, request.extent, times)
         except InputError as error:
             if not error.rows:
                 raise
@@ -139,17 +106,14 @@ def times_to_map(request: Request, domain: Domain, sites: Floats, labels: Labels
     return times if request.output is not None and request.at is None else times[[len(times) // 2]]
 
 
-def _deliver(request: Request, field: Field, targets: io.Targets | None) -> str:
-    if request.save is not None:
-        field.save(request.save)
+def _deliver(request: Request, field: Field, targets: io.Targets | None) -> None:
     if request.output is not None and targets is not None:
         io.write_points(request.output, targets.table, targets.numbers, _predictions(field, targets))
     if request.needs_grid:
         announce("Predicting")
         times = times_to_map(request, field.domain, field.points, field.labels)
-        grid = field.grid(request.spacing, bounds=request.bounds, times=times)
+        grid = field.grid(request.grid, bounds=request.extent, times=times)
         deliver_grid(request, field, grid)
-    return summary(field, request)
 
 
 def deliver_grid(request: Request, field: Field, grid: "xr.Dataset") -> None:
@@ -173,7 +137,7 @@ def _predictions(field: Field, targets: io.Targets) -> dict[str, Floats]:
     return dict(zip(io.RESULTS, (mean, std, std_obs), strict=True))
 
 
-def summary(field: Field, request: Request, drew: str | None = None) -> str:
+def summary(field: Field, written: Sequence[Path], drew: str | None = None) -> str:
     labels = field.labels
     model = [f"{'domain':<12} {field.domain!r}", f"{'kernel':<12} {field.kernel!r}"]
     lines = [str(field.report)] if len(field.points) else model
@@ -186,6 +150,6 @@ def summary(field: Field, request: Request, drew: str | None = None) -> str:
         )
     if drew:
         lines.append(f"{'drew':<12} {drew}")
-    if request.written:
-        lines.append(f"{'wrote':<12} {', '.join(map(str, request.written.values()))}")
+    if written:
+        lines.append(f"{'wrote':<12} {', '.join(map(str, written))}")
     return "\n".join(lines)

@@ -1,75 +1,80 @@
-"""What the user wants written, and the checks on it that need no data."""
+"""The options that say what to write."""
 
-import os
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
+from typing import Annotated
 
+from besov.cli.groups import OUTPUT, option
+from besov.cli.paths import check_paths
 from besov.errors import InputError
 
+Quiet = Annotated[bool, option(OUTPUT, None, "Print only warnings and errors.", "--quiet", "-q")]
+Bounds = Annotated[
+    str | None, option(OUTPUT, "W,E,S,N", "The grid's extent. By default it covers the sites.")
+]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Request:
-    """`output` holds the predictions at the rows of `at` if that is given, and otherwise the grid."""
+    """`output` holds the results at the rows of `at` if that is given, and otherwise the grid."""
 
-    spacing: float | None
-    bounds: list[tuple[float, float]] | None
-    at: Path | None
-    output: Path | None
-    plot: Path | None
-    save: Path | None = None
-    when: str | None = None
+    grid: Annotated[
+        float | None,
+        option(OUTPUT, "SPACING", "Grid spacing: degrees on the Earth, else the coordinates' unit."),
+    ] = None
+    bounds: Bounds = None
+    when: Annotated[
+        str | None,
+        option(OUTPUT, "T1,T2", "With --time: the dates or times to map. By default those measured."),
+    ] = None
+    at: Annotated[
+        Path | None, option(OUTPUT, "FILE", "Give results at the rows of this table instead of on a grid.")
+    ] = None
+    output: Annotated[
+        Path | None,
+        option(
+            OUTPUT,
+            "OUT",
+            "Write the results: .nc, .csv, .csv.gz or, on a mesh, .vtu, .vtk or .ply.",
+            "--output",
+            "-o",
+        ),
+    ] = None
+    plot: Annotated[Path | None, option(OUTPUT, "PNG", "Draw the results as a picture.")] = None
+
+    @property
+    def extent(self) -> list[tuple[float, float]] | None:
+        return split_bounds(self.bounds)
 
     @property
     def needs_grid(self) -> bool:
         return self.plot is not None or (self.output is not None and self.at is None)
 
     @property
-    def written(self) -> dict[str, Path]:
-        """The files to write, by option."""
-        paths = {"--save": self.save, "-o": self.output, "--plot": self.plot}
-        return {flag: path for flag, path in paths.items() if path is not None}
+    def written(self) -> list[Path]:
+        return [path for path in (self.output, self.plot) if path is not None]
 
-    def check(self, *sources: Path | None) -> None:
+    def check(self, *sources: Path | None, save: Path | None = None) -> None:
         """Refuse options that contradict each other, and paths that cannot or must not be written."""
         if self.at is not None and self.output is None:
             raise InputError("--at needs a file for the predictions. Add -o out.csv.")
-        if (self.spacing, self.bounds, self.when) != (None, None, None) and not self.needs_grid:
+        if (self.grid, self.extent, self.when) != (None, None, None) and not self.needs_grid:
             raise InputError(
                 "-o holds predictions --at sites or a grid, not both. Leave out --at or the grid."
                 if self.at is not None
                 else "The grid would go nowhere. Add -o map.nc or --plot map.png."
             )
-        if self.plot is not None and self.plot.suffix.lower() != ".png":
-            raise InputError(f"--plot writes a PNG picture, so end the name {self.plot} in .png.")
-        inputs = [path for path in (*sources, self.at) if path is not None]
-        for path in inputs:
-            if path.is_dir() or not path.exists():
-                raise InputError(
-                    f"Cannot read {path}: {'it is a folder' if path.is_dir() else 'there is no such file'}."
-                )
-        for flag, path in self.written.items():
-            if any(_same_file(path, other) for other in inputs):
-                raise InputError(f"{flag} {path} would overwrite an input. Choose another name.")
-            _check_writable(path)
-        for (flag, path), (other_flag, other) in combinations(self.written.items(), 2):
-            if _same_file(path, other):
-                raise InputError(f"{flag} and {other_flag} both name {path}. Give each its own file.")
+        check_paths((*sources, self.at), {"--save": save, "-o": self.output, "--plot": self.plot})
 
 
-def _same_file(one: Path, other: Path) -> bool:
-    if one.exists() and other.exists():
-        return one.samefile(other)
-    # Where neither exists there is no asking whether the file system tells case apart.
-    return not (one.exists() or other.exists()) and str(one.resolve()).lower() == str(other.resolve()).lower()
-
-
-def _check_writable(path: Path) -> None:
-    folder = path.resolve().parent
-    if not folder.is_dir():
-        raise InputError(f"Cannot write {path}: the folder {folder} does not exist. Create it first.")
-    if path.exists() and not path.is_file():
-        kind = "a folder" if path.is_dir() else "not an ordinary file"
-        raise InputError(f"Cannot write {path}: it is {kind}. Give a file name.")
-    if not os.access(folder, os.W_OK | os.X_OK) or (path.exists() and not os.access(path, os.W_OK)):
-        raise InputError(f"Cannot write {path}: permission denied.")
+def split_bounds(text: str | None) -> list[tuple[float, float]] | None:
+    """Return the (low, high) of each coordinate."""
+    if text is None:
+        return None
+    try:
+        numbers = [float(number) for number in text.split(",")]
+        return list(zip(numbers[::2], numbers[1::2], strict=True))
+    except ValueError:
+        raise InputError(
+            f"--bounds takes a low and a high number for each coordinate, such as -10,30,35,60, not {text!r}."
+        ) from None

@@ -32,6 +32,7 @@ class Measurements:
     error_std: Floats | None
     covariates: dict[str, Floats]
     labels: Labels
+    path: Path
     lines: Indices
 
 
@@ -110,6 +111,7 @@ def read_measurements(
             error=None if error is None else names[error],
             dates=dates,
         ),
+        path=path,
         lines=table.lines,
     )
 

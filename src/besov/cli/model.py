@@ -1,0 +1,111 @@
+"""The options that say what to fit."""
+
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from besov.cli.groups import MODEL, option
+from besov.errors import InputError
+from besov.progress import announce
+
+if TYPE_CHECKING:
+    from besov.fields import Field
+    from besov.io import Measurements
+    from besov.kernels import Kernel
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelChoice:
+    """A family of kernels, and those of its parameters that are known."""
+
+    kernel: Annotated[
+        Literal["matern", "besov"] | None,
+        option(MODEL, "matern|besov", "The family of kernels. By default Matérn."),
+    ] = None
+    nu: Annotated[float | None, option(MODEL, "NUMBER", "The Matérn kernel's smoothness.")] = None
+    sigma: Annotated[float | None, option(MODEL, "NUMBER", "The Besov kernel's order.")] = None
+    length: Annotated[
+        float | None,
+        option(MODEL, "NUMBER", "The kernel's length: km on the Earth, else the coordinates' unit."),
+    ] = None
+    variance: Annotated[float | None, option(MODEL, "NUMBER", "The field's variance about its trend.")] = None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The options that were used, by name."""
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def build(self) -> "Kernel":
+        """Return the kernel, with the parameters that were given. `sigma` alone is enough to mean Besov."""
+        from besov.kernels import Besov, Matern
+
+        parameters = self.given
+        name = parameters.pop("kernel", "besov" if self.sigma is not None and self.nu is None else "matern")
+        family = {"matern": Matern, "besov": Besov}[name]
+        for parameter in parameters.keys() - {field.name for field in fields(family)}:
+            raise InputError(
+                f"The {name} kernel has no --{parameter}. --nu is for matern and --sigma for besov."
+            )
+        return family(**parameters)
+
+    def complete(self) -> "Kernel":
+        """Return the kernel for a job without data, which estimates nothing. The variance defaults to 1."""
+        kernel = KernelChoice(**{"variance": 1.0} | self.given).build()
+        if kernel.unknowns:
+            flags = " and ".join(f"--{name}" for name in kernel.unknowns)
+            raise InputError(
+                f"With no data nothing is estimated. Give {flags}, or a model saved by besov fit."
+            )
+        return kernel
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """The arguments of `besov.fit` that do not come from the file."""
+
+    choice: KernelChoice
+    noise: Annotated[
+        float | None, option(MODEL, "NUMBER", "The standard deviation of the noise. 0 interpolates.")
+    ] = None
+    trend: Annotated[
+        Literal["auto", "none", "constant", "linear"],
+        option(MODEL, "KIND", "auto (the default), none, constant or linear."),
+    ] = "auto"
+    solver: Annotated[
+        str, option(MODEL, "NAME", "auto (the default), or one such as dense, neighbors or sparse.")
+    ] = "auto"
+    tolerance: Annotated[
+        float | None,
+        option(MODEL, "NUMBER", "The RMS error allowed in the mean, over the values' standard deviation."),
+    ] = None
+
+    def arguments(self) -> dict[str, Any]:
+        """Return the keywords of `besov.fit`."""
+        return {
+            "kernel": self.choice.build(),
+            "noise_std": self.noise,
+            "trend": None if self.trend == "none" else self.trend,
+            "solver": self.solver,
+            "tolerance": self.tolerance,
+        }
+
+    def fit(self, data: "Measurements") -> "Field":
+        """Return the field, labelled with the file's columns. Errors name the file's lines."""
+        from besov.fields import fit
+        from besov.fields.grids import space_of
+        from besov.io import naming_lines
+
+        if space_of(data.domain) is not None and self.choice.length is not None:
+            raise InputError(
+                "Space and time each have a length, so leave out --length and both are estimated."
+            )
+        covariates = None
+        if data.covariates:
+            import pandas as pd
+
+            # A table carries the columns' names into the library's messages.
+            covariates = pd.DataFrame(data.covariates)
+        announce("Fitting")
+        with naming_lines(data.path, data.lines):
+            known = {"error_std": data.error_std, "covariates": covariates}
+            field = fit(data.domain, data.points, data.values, **known | self.arguments())
+        return field.labelled(data.labels)
