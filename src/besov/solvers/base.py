@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from besov.arrays import Floats
+from besov.arrays import Floats, Indices
 from besov.covariances import Covariance
 from besov.domains import Domain
 from besov.progress import announce
@@ -73,6 +73,15 @@ class Trend(NamedTuple):
         return cls(root @ (left.T @ values), root)
 
 
+class Inverse(NamedTuple):
+    """Parts of C⁻¹, where C is the covariance of the measurements about their trend."""
+
+    columns: Floats  # C⁻¹ · (design, values)
+    blocks: list[
+        Floats
+    ]  # for each (groups, size) array of sites, the (groups, size, size) entries among them
+
+
 class Posterior(ABC):
     """A solved problem. Each method takes the positions of targets and their rows of the design."""
 
@@ -128,6 +137,13 @@ class Posterior(ABC):
     @abstractmethod
     def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
         """Return the variance of the weighted sum of the field's values."""
+
+    def inverse(self, groups: list[Indices]) -> Inverse | None:
+        """Return what predicts each group of sites from the rest, or None if this solver has no short cut.
+
+        Each row of each array is a group, in rising order.
+        """
+        return None
 
     def covariance_cost(self, targets: int) -> float:
         """Return roughly the nanoseconds that the data add to the `covariance` of that many targets."""

@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from besov.arrays import Floats, slices
+from besov.arrays import Floats, Indices, slices
 from besov.covariances import Covariance
 from besov.errors import SolveError
 from besov.limits import require_memory
 from besov.progress import announce
-from besov.solvers.base import Posterior, Predictor, Problem, State, Trend
+from besov.solvers.base import Inverse, Posterior, Predictor, Problem, State, Trend
 from besov.solvers.exactness import require_small_misfit
 from besov.solvers.sums import variance_of_sum
 from besov.threads import spread
@@ -128,6 +128,15 @@ class DensePosterior(Posterior):
         x_sites, x_trend = self._explained(x, x_design)
         y_sites, y_trend = (x_sites, x_trend) if y is x else self._explained(y, y_design)
         return self._problem.covariance.between(x, y) - x_sites.T @ y_sites + x_trend.T @ y_trend
+
+    def inverse(self, groups: list[Indices]) -> Inverse:
+        count = len(self._weights)
+        require_memory(3 * count**2, f"Validating a dense fit of {count:,} sites", 'Use solver="neighbors".')
+        white = np.column_stack([self._white_design, whiten(self._factor, self._problem.values)])
+        columns = solve_triangular(self._factor, white, lower=True, trans="T", check_finite=False)
+        lower = lapack.dpotri(self._factor, lower=True)[0]
+        blocks = [lower[members[:, :, None], members[:, None, :]] for members in groups]
+        return Inverse(columns, [np.tril(block) + np.tril(block, -1).mT for block in blocks])
 
     def covariance_cost(self, targets: int) -> float:
         sites = len(self._weights)

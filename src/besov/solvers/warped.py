@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from besov.arrays import Floats
+from besov.arrays import Floats, Indices
 from besov.covariances.warped import Warped
-from besov.solvers.base import Posterior, Predictor, Problem, Sites, State
+from besov.solvers.base import Inverse, Posterior, Predictor, Problem, Sites, State
 
 
 def unwarped(problem: Problem, covariance: Warped) -> Problem:
@@ -60,6 +60,9 @@ class WarpedPosterior(Posterior):
 
     def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
         return self._inner.variance_of_sum(self._warp(x), design, weights)
+
+    def inverse(self, groups: list[Indices]) -> Inverse | None:
+        return self._inner.inverse(groups)
 
     def covariance_cost(self, targets: int) -> float:
         return self._inner.covariance_cost(targets)

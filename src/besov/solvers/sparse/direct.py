@@ -65,6 +65,11 @@ class ByPrecision(Route):
         products = left.T @ (left / noise) + nodes.T @ (self._prior_precision @ nodes)
         return Smoothed(nodes, products, self.sites @ correction)
 
+    @property
+    def _least_slack(self) -> float:
+        # A reading of one node adds to the diagonal alone, which leaves its variance all its digits.
+        return 1e-13 if self.sites.nnz == len(self.noise) else super()._least_slack
+
     def variance(self, x: sparse.csr_array) -> Floats:
         return quadratic_forms(self._factoriser.pattern, self._inverse, x)
 
@@ -102,6 +107,10 @@ class BySites(Route):
 
     def smooth(self, columns: Floats, accuracy: float) -> Smoothed:
         return self._from_weights(columns, self._whitener.T @ (self._whitener @ columns))
+
+    def inverse(self, columns: Floats, nodes: Floats) -> tuple[Floats, Floats]:
+        whitener = self._whitener
+        return whitener.T @ (whitener @ columns), np.einsum("ij,ij->j", whitener, whitener)
 
     def _explained(self, x: sparse.csr_array) -> Floats:
         return linalg.blas.dtrmm(1.0, self._whitener, self._to_sites(x).T, lower=True, overwrite_b=True)

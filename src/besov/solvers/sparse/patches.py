@@ -184,6 +184,26 @@ class ByPatches(Route):
         spread(fill, np.split(order, np.flatnonzero(np.diff(owners[order])) + 1), "Finding the error bars")
         return variance
 
+    def inverse(self, columns: Floats, nodes: Floats) -> tuple[Floats, Floats]:
+        _ = self._scaled_sites, self._coarse, self._by_node
+        owners, solved, diagonal = (
+            self._cluster_of[self._homes],
+            np.empty_like(columns),
+            np.empty(len(columns)),
+        )
+
+        def fill(cluster: int) -> None:
+            patch = self._patch(cluster, self.approximations["neighbors"])
+            others, own = (patch.sites[(owners[patch.sites] == cluster) == mine] for mine in (False, True))
+            sites, last = np.append(others, own), slice(len(others), None)
+            factor = self._factor(patch, sites)[1]
+            white = linalg.solve_triangular(factor, columns[sites], lower=True, check_finite=False)
+            whitener = np.tril(linalg.lapack.dtrtri(factor[last, last], lower=True)[0])
+            solved[own], diagonal[own] = whitener.T @ white[last], np.einsum("ij,ij->j", whitener, whitener)
+
+        spread(fill, np.unique(owners).tolist(), "Validating")
+        return solved, diagonal
+
     def _to_sites(self, x: sparse.csr_array) -> Floats:
         return self._filter.between(self._scaled_sites, self.prior.scaled(x))
 

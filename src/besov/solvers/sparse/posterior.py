@@ -12,7 +12,7 @@ from besov.covariances.discrete.nodal import FEW_NODES, Nodal
 from besov.domains import Discrete
 from besov.errors import InputError
 from besov.progress import announce
-from besov.solvers.base import Posterior, Predictor, Problem, State, Trend
+from besov.solvers.base import Inverse, Posterior, Predictor, Problem, State, Trend
 from besov.solvers.dense import DensePosterior, require_room
 from besov.solvers.exactness import require_small_misfit
 from besov.solvers.sparse.direct import ByModes, ByPrecision, BySites
@@ -153,6 +153,23 @@ class SparsePosterior(Posterior):
         left = self._domain.reading(x)
         about_trend = self._route.covariance(left, left if y is x else self._domain.reading(y))
         return about_trend + self._by_trend(x, x_design) @ self._by_trend(y, y_design).T
+
+    def inverse(self, groups: list[Indices]) -> Inverse | None:
+        problem, place, weights = self._problem, self._places[1], self._weights
+        if any(np.ptp(place[members], axis=1).any() for members in groups):
+            return None
+        means, scatter = self._merged(problem.values)
+        if (of_places := self._route.inverse(means, self._nodes)) is None:
+            require_room(len(place))
+            return DensePosterior.solve(problem).inverse(groups)
+        # The scatter of replicates about their mean is independent of that mean.
+        (solved, diagonal), shares = of_places, weights / np.bincount(place, weights)[place]
+        blocks = []
+        for members in groups:
+            rows, across = members[:, :, None], shares[members[:, None, :]]
+            within = weights[rows] * (np.eye(members.shape[1]) - across)
+            blocks.append(within + shares[rows] * across * diagonal[place[rows]])
+        return Inverse(scatter * np.sqrt(weights)[:, None] + shares[:, None] * solved[place], blocks)
 
     def covariance_cost(self, targets: int) -> float:
         return targets * self.prediction_cost

@@ -76,6 +76,21 @@ class Route(ABC):
         """Like `smooth`, with the settings that the route has already chosen."""
         return self.smooth(columns, accuracy)
 
+    def inverse(self, columns: Floats, nodes: Floats) -> tuple[Floats, Floats] | None:
+        """Return C⁻¹ · columns and the diagonal of C⁻¹, given the `nodes` that `smooth` made of them.
+
+        Both come from how far the field stays from the measurements, so with little noise they are lost to
+        rounding, and the result is None.
+        """
+        slack = 1 - self.variance(self.sites) / self._noise
+        if slack.min() < self._least_slack:
+            return None
+        return (columns - self.sites @ nodes) / self._noise[:, None], slack / self._noise
+
+    @property
+    def _least_slack(self) -> float:
+        return 1e-4
+
     @abstractmethod
     def variance(self, x: sparse.csr_array) -> Floats: ...
 
