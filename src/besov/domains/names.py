@@ -1,0 +1,26 @@
+"""The names that people give to coordinates."""
+
+import re
+import unicodedata
+
+_PLACE = r"((decimal|station|site|gps) ?)?"
+_DEGREES = r"( ?(deg|degrees?|dd|decimal|wgs ?84))*"
+_LENGTH = r"( (m|km|ft|coord))?"
+_SPELLINGS = {
+    "lon": rf"{_PLACE}(lon|long|lng|longitude)s?{_DEGREES}( e| east)?",
+    "lat": rf"{_PLACE}(lat|latitude)s?{_DEGREES}( n| north)?",
+    "x": rf"(x|easting){_LENGTH}",
+    "y": rf"(y|northing){_LENGTH}",
+    "z": rf"z{_LENGTH}",
+}
+
+
+def fold(name: str) -> str:
+    """Return a name without the differences that a user does not see or mean."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def axis_of(name: str) -> str | None:
+    """Return the axis that a column's name stands for: lon, lat, x, y, z or none."""
+    words = " ".join(re.findall(r"[^\W_]+", fold(name)))
+    return next((axis for axis, spelling in _SPELLINGS.items() if re.fullmatch(spelling, words)), None)
