@@ -1,14 +1,65 @@
 """Which measurements to hold out together."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from besov.arguments import as_count
 from besov.arrays import Floats, Indices
 from besov.domains import Discrete, Domain
 from besov.domains.directions import factors
+from besov.errors import InputError
+from besov.fields.measurements import Measurements
 
+_USUAL_FOLDS, _BLOCKS_PER_FOLD = 10, 4
 _LANDMARKS = 6
 # Moves of each block's centre to the middle of its sites, which even out the blocks, and the sites they see.
 _MOVES, _SITES_PER_CENTRE = 3, 30
+
+
+def read_folds(
+    domain: Domain,
+    measurements: Measurements,
+    given: int,
+    folds: ArrayLike | None,
+    blocks: int,
+    rng: np.random.Generator,
+) -> tuple[Indices, str]:
+    """Return each measurement's fold and the scheme's name, for a fit that was `given` so many rows."""
+    count = len(measurements)
+    blocks = bool(blocks) if isinstance(blocks, bool | np.bool_) else as_count(blocks, "blocks", 2)
+    if folds is None and not blocks:
+        return np.arange(count), "leave-one-out"
+    if np.ndim(folds):
+        if blocks:
+            raise InputError("Labels already say which rows go together. Give blocks a number of folds.")
+        numbers, kind = _from_labels(np.asarray(folds), measurements.rows, given), "folds as given"
+    elif blocks:
+        wanted = _USUAL_FOLDS if folds is None else as_count(folds, "folds", 2)
+        blocks = _BLOCKS_PER_FOLD * wanted if blocks is True else blocks
+        if folds is not None and blocks < wanted:
+            raise InputError(f"{blocks} blocks cannot fill {wanted} folds. Use more blocks, or fewer folds.")
+        numbers = blocked_folds(domain, domain.embed(measurements.points), wanted, min(blocks, count), rng)
+        kind = "folds of spatial blocks"
+    else:
+        if (wanted := as_count(folds, "folds", 2)) > count:
+            raise InputError(f"{count:,} measurements cannot fill {wanted:,} folds. Use fewer folds.")
+        numbers, kind = random_folds(count, wanted, rng), "random folds"
+    if not numbers.any():
+        raise InputError(
+            "All the measurements fall in one fold, so none is left to predict from. Split them."
+        )
+    return numbers, f"{numbers.max() + 1:,} {kind}"
+
+
+def _from_labels(labels: np.ndarray, rows: Indices, given: int) -> Indices:
+    from pandas import factorize
+
+    if labels.shape not in ((given,), rows.shape):
+        raise InputError(f"folds has shape {labels.shape} for {given:,} rows. Give one label per row.")
+    numbers = factorize(labels[rows] if len(labels) == given else labels, sort=True)[0]
+    if (numbers < 0).any():
+        raise InputError("The fold is missing in {rows}. Give every row a label.", rows[numbers < 0])
+    return numbers
 
 
 def random_folds(count: int, folds: int, rng: np.random.Generator) -> Indices:

@@ -138,6 +138,10 @@ class Posterior(ABC):
     def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
         """Return the variance of the weighted sum of the field's values."""
 
+    def held_out(self, groups: Indices) -> tuple[Floats, Floats] | None:
+        """Return each measurement's error given the other groups, and its variance, if this is not kriging."""
+        return None
+
     def inverse(self, groups: list[Indices]) -> Inverse | None:
         """Return what predicts each group of sites from the rest, or None if this solver has no short cut.
 

@@ -30,6 +30,8 @@ class HeldOut(NamedTuple):
 
 def held_out(problem: Problem, posterior: Posterior, groups: Indices) -> HeldOut:
     """Return how each measurement compares with those of the other groups. `groups` numbers them from 0."""
+    if (own := posterior.held_out(groups)) is not None:
+        return HeldOut(*own)
     result = HeldOut(*np.full((2, len(groups)), np.nan))
     basis = np.linalg.qr(problem.design)[0]
     quick, slow = [], []
