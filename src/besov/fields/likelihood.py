@@ -30,7 +30,7 @@ class Innovations(NamedTuple):
     errors: Floats  # the measurement less its prediction
     stds: Floats  # the predicted size of that error
     weights: Floats  # how many measurements each stands for
-    trend_cost: float  # half the log determinant of the trend's information
+    trend_cost: float  # half the log determinant of the trend's information, plus the cost of any prior belief
     trend_terms: int
 
     @property

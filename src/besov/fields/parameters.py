@@ -48,9 +48,8 @@ class Region(NamedTuple):
 
     low: Floats
     high: Floats
-    additive: NDArray[
-        np.bool_
-    ]  # a variance, in which the model is linear, so that it takes its steps unlogged
+    additive: NDArray[np.bool_]  # a variance: the model is linear in it, so it takes its steps unlogged
+    firmness: Floats | float = 0.0  # the precision of the prior belief
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +78,13 @@ class Unknowns:
     @property
     def region(self) -> Region:
         low, high = np.log([(search.low, search.high) for search in self.searches.values()]).reshape(-1, 2).T
-        return Region(low, high, np.array([name in ("amplitude", "noise") for name in self.searches], bool))
+        additive = np.array([name in ("amplitude", "noise") for name in self.searches], bool)
+        return Region(low, high, additive, self._beliefs[1] ** -2)
+
+    @cached_property
+    def _beliefs(self) -> Floats:
+        """The prior's medians and spreads."""
+        return np.array([search.belief for search in self.searches.values()]).reshape(-1, 2).T
 
     def start(self, stretch: float, noise: float, amplitude: float) -> Floats:
         """Return a starting point. `noise` and `amplitude` are shares of the values' variance."""
@@ -126,4 +131,7 @@ class Unknowns:
         factor = innovations.best_scale if self._scale_is_free else 1.0
         noise_std = math.sqrt(noise * factor) if self.noise_std is None else self.noise_std
         kernel = self.kernel.filled(values, variance * factor)
+        medians, spreads = self._beliefs
+        surprise = float(np.sum(((x - np.log(medians)) / spreads) ** 2)) / 2
+        innovations = innovations._replace(trend_cost=innovations.trend_cost + surprise)
         return Trial(x, Parameters(kernel, noise_std), innovations.scaled(factor))

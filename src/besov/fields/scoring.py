@@ -51,6 +51,8 @@ def _slopes(evaluate: Evaluate, trial: Trial, region: Region) -> tuple[Floats, F
     error_slopes, std_slopes = np.zeros((2, len(x), len(here.errors)))
     gradient = np.zeros(len(x))
     for index, unit in enumerate(np.eye(len(x))):
+        if region.low[index] == region.high[index]:
+            continue
         nudge = _NUDGE if x[index] + _NUDGE <= region.high[index] else -_NUDGE
         if (nudged := evaluate(x + nudge * unit)) is not None:
             there = nudged.innovations
@@ -59,7 +61,8 @@ def _slopes(evaluate: Evaluate, trial: Trial, region: Region) -> tuple[Floats, F
             gradient[index] = (there.trend_cost - here.trend_cost) / nudge
     z, weights = here.errors / here.stds, here.weights
     gradient += error_slopes @ (weights * z) + std_slopes @ (weights * (1 - z**2))
-    return gradient, (error_slopes * weights) @ error_slopes.T + 2 * (std_slopes * weights) @ std_slopes.T
+    information = (error_slopes * weights) @ error_slopes.T + 2 * (std_slopes * weights) @ std_slopes.T
+    return gradient, information + region.firmness * np.eye(len(x))
 
 
 def _bounded_step(gradient: Floats, information: Floats, least: Floats, most: Floats) -> Floats:

@@ -73,8 +73,8 @@ def searches(length: OpenLength, survey: Survey, stretch: float) -> dict[str, Se
         parts = directions(domain)
     ranges = [own.spans.lengths(stretch) for own in survey.split(parts)]
     return shears | {
-        f"length {index}": Search(start, low / _SHORTER, high * _LONGER)
-        for index, (entry, (start, low, high, _)) in enumerate(zip(entries, ranges, strict=True))
+        f"length {index}": Search(own.start, own.low / _SHORTER, own.high * _LONGER)
+        for index, (entry, own) in enumerate(zip(entries, ranges, strict=True))
         if is_open(entry)
     }
 

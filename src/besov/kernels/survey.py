@@ -1,5 +1,6 @@
 """What estimation tells a kernel about the data, and where the kernel then asks it to search."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +12,30 @@ from besov.domains.directions import Part
 _PROBES = 200
 
 
+class Belief(NamedTuple):
+    """A log-normal prior, for a parameter that the data may leave undecided."""
+
+    median: float
+    spread: float  # of its logarithm
+
+
 class Search(NamedTuple):
-    """Where estimation looks for a parameter: in log(value − origin). The other three are that excess."""
+    """Where estimation looks for a parameter: in log(value − origin). The others are that excess."""
 
     start: float
     low: float
     high: float
     origin: float = 0.0
+    belief: Belief = Belief(1.0, math.inf)
+
+    @classmethod
+    def at(cls, value: float) -> "Search":
+        """Return the search for a value that the survey has settled already."""
+        return cls(value, value, value)
+
+    def starting(self, value: float) -> "Search":
+        """Return the same search, from as near to the value as its bounds allow."""
+        return self._replace(start=min(max(value - self.origin, self.low), self.high))
 
 
 class Spans(NamedTuple):
