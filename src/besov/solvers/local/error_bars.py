@@ -7,9 +7,10 @@ import scipy.sparse
 
 from besov.arrays import Floats, Indices, slices
 from besov.errors import InputError
-from besov.solvers.base import Posterior, Trend
+from besov.solvers.base import Inverse, Posterior, Trend
 from besov.solvers.local.kriging import LocalKriging
 from besov.solvers.local.trials import LEVELS, Trials
+from besov.solvers.local_inverse import local_inverse
 
 _MOST_COVARIANCE_PAIRS = 2e10
 
@@ -49,6 +50,9 @@ class LargePosterior(Posterior):
         x_trend = (x_design - x_weights @ self._errors.averages[x_nodes, :-1]) @ self.trend.root
         y_trend = (y_design - y_weights @ self._errors.averages[y_nodes, :-1]) @ self.trend.root
         return matrix + x_trend @ y_trend.T
+
+    def inverse(self, groups: list[Indices]) -> Inverse | None:
+        return local_inverse(self._trials.problem, LEVELS[self._trials.level_for_std()], groups)
 
     def covariance_cost(self, targets: int) -> float:
         return 10 * min(len(self._problem.sites), 300 * targets) ** 2
