@@ -26,7 +26,7 @@ def test_moments_and_crps(power, mean, std):
     zero = [(-1 / power - mean) / std] if power else []
     expected = expectation(lambda x: value(mean + std * x, power), zero)
     variance = expectation(lambda x: (value(mean + std * x, power) - expected) ** 2, zero)
-    assert_allclose(np.ravel(transform.moments(*law)), [expected, variance**0.5], rtol=1e-6)
+    assert_allclose([*transform.mean(*law), *transform.std(*law)], [expected, variance**0.5], rtol=1e-6)
 
     for observed in [0.5, 7.0] + [0.0] * bool(power):
 
@@ -53,7 +53,7 @@ def test_covariance(power):
 def test_a_tiny_std_keeps_its_digits(power):
     transform, z, stds = BoxCox(power, 2.0), np.array([1.0, 1.0]), np.array([1e-9, 0.0])
     slope = value(1.0, power) / (1 + power)
-    assert_allclose(transform.moments(z, stds), [value(z, power), slope * stds], rtol=1e-5, atol=1e-14)
+    assert_allclose(transform.std(z, stds), slope * stds, rtol=1e-5, atol=1e-14)
     assert_allclose(transform.slope(z, stds)[0], slope, rtol=1e-5)
 
 

@@ -60,3 +60,14 @@ def test_each_sparse_route_matches_dense(route, monkeypatch):
     dense, sparse = solve(problem, "dense"), solve(problem, "sparse")
     for groups in np.arange(120), nodes, np.arange(120) % 2:
         assert_close(held_out(problem, sparse, groups), held_out(problem, dense, groups), 2e-3)
+
+
+@pytest.mark.parametrize("solver", ["neighbors", "iterative"])
+def test_the_large_solvers_match_dense(solver):
+    x = scatter(PLANE, 900, clustered=True)
+    x[-50:] = x[:50]
+    values = hills(x) + np.random.default_rng(0).normal(0, 0.1, 900)
+    problem = problem_on(PLANE, x, values, bv.Matern(nu=1.5, length=0.3, variance=1), 0.1, x)
+    dense, large = solve(problem, "dense"), solve(problem, solver)
+    for groups in np.arange(900), np.arange(900) % 850, np.arange(900) % 2:
+        assert_close(held_out(problem, large, groups), held_out(problem, dense, groups), 0.03)

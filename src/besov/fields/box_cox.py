@@ -46,15 +46,16 @@ class BoxCox:
         """
         high = np.hypot(values, error_std) + error_std
         low = values * np.divide(values, high, out=np.zeros_like(high), where=high > 0)
-        return np.where(error_std > 0, (self(high) - self(low)) / 2, 0.0)
+        return np.where(error_std == 0, 0.0, (self(high) - self(low)) / 2)
 
-    def moments(self, mean: Floats, std: Floats) -> tuple[Floats, Floats]:
-        """Return the mean and the std of values whose transforms have this mean and std."""
+    def mean(self, mean: Floats, std: Floats) -> Floats:
+        """Return the mean of values whose transforms have this mean and std."""
+        return self._each(_Law.mean, mean, std) if np.any(self.power) else self.inverse(mean + std**2 / 2)
+
+    def std(self, mean: Floats, std: Floats) -> Floats:
         if np.any(self.power):
-            return self._each(_Law.mean, mean, std), self._each(_Law.std, mean, std)
-        with np.errstate(over="ignore"):
-            expected = self.inverse(mean + std**2 / 2)
-            return expected, expected * np.sqrt(np.expm1(std**2))
+            return self._each(_Law.std, mean, std)
+        return self.inverse(mean + std**2) * np.sqrt(-np.expm1(-(std**2)))
 
     def crps(self, mean: Floats, std: Floats, values: Floats) -> Floats:
         """Return the CRPS of each measured value, in its own unit."""
@@ -70,7 +71,7 @@ class BoxCox:
     def covariance(self, x: tuple[Floats, Floats], y: tuple[Floats, Floats], transformed: Floats) -> Floats:
         """Return the covariance of values, given that of their transforms, and their means and stds."""
         if not np.any(self.power):
-            return np.outer(self.moments(*x)[0], self.moments(*y)[0]) * np.expm1(transformed)
+            return np.outer(self.mean(*x), self.mean(*y)) * np.expm1(transformed)
         stds = np.outer(x[1], y[1])
         correlation = np.divide(transformed, stds, out=stds, where=stds > 0).clip(-1, 1)
         # Mehler's formula, by Horner's rule.
@@ -82,7 +83,7 @@ class BoxCox:
 
     def _series(self, mean: Floats, std: Floats) -> Iterator[Floats]:
         """Yield the values' Hermite coefficients from degree 1, and last the root of all the rest."""
-        rest = self.moments(mean, std)[1] ** 2
+        rest = self.std(mean, std) ** 2
         for degree in range(1, _HERMITE_TERMS):
             term = self._each(lambda law, degree=degree: law.hermite(degree), mean, std)
             rest -= term**2

@@ -139,7 +139,7 @@ class Posterior(ABC):
         """Return the variance of the weighted sum of the field's values."""
 
     def held_out(self, groups: Indices) -> tuple[Floats, Floats] | None:
-        """Return each measurement's error given the other groups, and its variance, if this is not kriging."""
+        """Return each measurement's error given the other groups, and its variance, unless by kriging."""
         return None
 
     def inverse(self, groups: list[Indices]) -> Inverse | None:
