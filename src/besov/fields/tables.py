@@ -49,7 +49,7 @@ def unpack(domain: Domain, points: Any, values: Any, error_std: Any, covariates:
 def unpack_targets(
     domain: Domain, labels: Labels, targets: Any, covariates: Any, name: str = "targets"
 ) -> tuple[Any, Any]:
-    """Return targets and their covariates as rows, with the columns in the order in which they were fitted."""
+    """Return targets and their covariates as rows, with the columns in the fitted order."""
     _, columns, layout = _coordinates(domain, targets, name, labels.coordinates, labels.covariates)
     fitted = list(labels.covariates)
     if covariates is None and fitted and set(fitted) <= set(_offered(targets)):
@@ -216,7 +216,7 @@ def _spread(array: Any, layout: Any, name: str) -> Any:
         xr.align(array, layout, join="exact", copy=False)
     except ValueError:
         raise InputError(
-            f"{name} is not on the same grid as the coordinates. Align them first, with reindex_like or interp_like."
+            f"{name} is not on the same grid as the coordinates. Align them first, as with interp_like."
         ) from None
     return array.variable.set_dims(dict(layout.sizes)).to_numpy().ravel()
 

@@ -1,28 +1,28 @@
 """A picture of a field: its mean and its standard deviation, with the sites."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib import style
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from besov.archive import PathLike, replacing
+from besov.arrays import Floats, as_floats
 from besov.domains import Discrete, Domain
 from besov.errors import InputError
 from besov.fields import Field
 from besov.fields.grids import space_of
 from besov.io import SAMPLE, grid_axes
-from besov.io.times import date_texts, to_dates
-from besov.plot.layout import STYLE, Scene
+from besov.plot.layout import OUTPUT, STYLE, Scene
 from besov.plot.maps import draw_maps, draw_paths, draw_profile
+from besov.plot.sections import Section, is_near, place_text
 
 if TYPE_CHECKING:
     import xarray as xr
 
-__all__ = ["check_drawable", "draw", "save_picture"]
-
-# A picture of one moment shows the sites within this share of the whole period.
-_SAME_MOMENT = 0.01
+__all__ = ["check_drawable", "draw", "plot", "save_picture"]
 
 
 def check_drawable(domain: Domain) -> None:
@@ -49,6 +49,51 @@ def draw(field: Field, grid: "xr.Dataset") -> Figure:
     )
     if (space := space_of(field.domain)) is not None:
         scene, grid = _at_one_moment(scene._replace(domain=space), grid, labels.dates)
+    return _draw(scene, grid)
+
+
+def plot(
+    field: Field,
+    spacing: ArrayLike | None,
+    bounds: ArrayLike | None,
+    at: Mapping[str, Any] | None,
+    covariates: ArrayLike | None,
+) -> Figure:
+    """Return the figure of `Field.plot`, which pyplot and notebooks then show as one of their own."""
+    import xarray as xr
+    from matplotlib import pyplot
+
+    labels, section = field.labels, Section(field.domain, field.labels, field.points, at or {})
+    lines = section.lines(spacing, bounds)
+    targets, where = section.targets(lines), [section.caption]
+    if covariates is not None:
+        row = _one_row(covariates, labels.covariates)
+        covariates = np.broadcast_to(row, (len(targets), len(row)))
+        names = labels.covariates or [f"covariate {index}" for index in range(len(row))]
+        where += [f"{name} = {value:.4g}" for name, value in zip(names, row, strict=False)]
+    mean, std = (quantity(targets, covariates=covariates) for quantity in (field.mean, field.std))
+    ticks: dict[str, Any] = dict(zip(section.space.axes[::-1], lines[::-1], strict=True))
+    if mean.ndim > 1:
+        ticks = {OUTPUT: list(labels.outputs or range(mean.shape[1])), **ticks}
+    shape = tuple(map(len, ticks.values()))
+    maps = {"mean": (tuple(ticks), mean.T.reshape(shape)), "std": (tuple(ticks), std.T.reshape(shape))}
+    near, sites = section.nearby()
+    scene = Scene(section.space, section.names, labels.value, sites, field.values[near])
+    scene = scene._replace(where=", ".join(filter(None, where)), dates=section.shows_dates)
+    figure = _draw(scene, xr.Dataset(maps, ticks))
+    return pyplot.figure(FigureClass=lambda **_: figure)  # type: ignore[arg-type]
+
+
+def _one_row(covariates: Any, names: tuple[str, ...]) -> Floats:
+    """Return the covariates that a picture holds fixed, which may be given by name."""
+    if hasattr(covariates, "keys") and names:
+        if set(covariates.keys()) != set(names):
+            raise InputError(f"covariates must give one number for each of {', '.join(names)}.")
+        covariates = [covariates[name] for name in names]
+    return as_floats(covariates, "covariates").ravel()
+
+
+def _draw(scene: Scene, grid: "xr.Dataset") -> Figure:
     with style.context(STYLE):
         if isinstance(scene.domain, Discrete):
             from besov.plot.nodes import draw_nodes
@@ -60,10 +105,9 @@ def draw(field: Field, grid: "xr.Dataset") -> Figure:
 
 
 def _at_one_moment(scene: Scene, grid: "xr.Dataset", dates: bool) -> tuple[Scene, "xr.Dataset"]:
-    time = grid_axes(grid)[0]
+    time = grid_axes(grid)[-len(scene.names)]
     grid = grid.isel({time: grid.sizes[time] // 2})
-    moment, times = float(grid[time]), scene.points[:, -1]
-    near = np.abs(times - moment) <= _SAME_MOMENT * (np.ptp(times) if len(times) else 0)
-    when = date_texts(to_dates(np.array([moment])))[0] if dates else f"{scene.names[-1]} = {moment:g}"
-    subject = f"{scene.subject or 'the field'} at {when}"
-    return Scene(scene.domain, scene.names[:-1], subject, scene.points[near, :-1], scene.values[near]), grid
+    moment = float(grid[time])
+    near, when = is_near(scene.points[:, -1], moment), place_text(scene.names[-1], moment, dates)
+    names, points = scene.names[:-1], scene.points[near, :-1]
+    return Scene(scene.domain, names, scene.subject, points, scene.values[near], when), grid

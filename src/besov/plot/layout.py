@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from besov.arrays import Floats
@@ -28,7 +30,8 @@ STYLE = {
     "text.parse_math": False,
 }
 _FIELD_COLOURS, _STD_COLOURS = "Spectral_r", "YlGnBu"
-_MOST_DRAWS_MAPPED = 4
+_MOST_DRAWS_MAPPED, _MOST_OUTPUTS = 4, 6
+OUTPUT = "output"
 # Inches round each map. A layout engine would nearly double the time it takes to draw.
 _LEFT, _RIGHT, _BELOW, _ABOVE = 0.95, 1.1, 0.5, 0.5
 _BAR_GAP, _BAR_WIDTH = 0.15, 0.14
@@ -43,6 +46,7 @@ class Layer(NamedTuple):
     title: str
     values: Floats
     limits: tuple[float, float, str]  # as from `colour_range`
+    measured: Floats  # at each site, or NaN where only other outputs were
     is_std: bool = False
 
     @property
@@ -58,31 +62,64 @@ class Scene(NamedTuple):
     subject: str | None
     points: Floats
     values: Floats
+    where: str = ""  # what is held fixed
+    dates: bool = False  # whether the last coordinate counts days since 1970
+
+    @property
+    def of_subject(self) -> str:
+        subject = self.subject or "the field" * bool(self.where)
+        return f" of {subject}" * bool(subject) + f" at {self.where}" * bool(self.where)
 
     @property
     def titles(self) -> tuple[str, str]:
-        count = len(self.points)
+        count = len(self.points) - int(np.isnan(self.values).sum())
         sites = f"{count:,} site{'s' * (count != 1)}"
         if count > _MOST_SITES_SHOWN:
             sites = f"{_MOST_SITES_SHOWN:,} of the {sites}"
-        return f"Mean of {self.subject}" if self.subject else "Mean", f"Standard deviation, with {sites}"
+        return f"Mean{self.of_subject}", f"Standard deviation, with {sites}"
+
+    def outputs_of(self, grid: "xr.Dataset") -> list[tuple["Scene", "xr.Dataset"]]:
+        """Return the first few outputs, each with its own values and grid."""
+        if OUTPUT not in grid.dims:
+            return [(self, grid)]
+        names, parts = grid[OUTPUT].to_numpy().tolist(), []
+        for index, name in enumerate(names[:_MOST_OUTPUTS]):
+            subject = name if isinstance(name, str) else f"output {name}"
+            subject += f" ({index + 1} of {len(names):,})" * (len(names) > _MOST_OUTPUTS)
+            values = self.values.reshape(-1, len(names))[:, index]
+            parts.append((self._replace(subject=subject, values=values), grid.isel({OUTPUT: index})))
+        return parts
 
     def layers(self, grid: "xr.Dataset") -> list[Layer]:
-        """Return the mean and the std, or else the first few draws on one colour scale."""
+        """Return each output's mean and std, or else its first few draws on one colour scale."""
+        outputs = self.outputs_of(grid)
+        draws = _MOST_DRAWS_MAPPED if len(outputs) == 1 else 2
+        return [layer for scene, own in outputs for layer in scene._own_layers(own, draws)]
+
+    def _own_layers(self, grid: "xr.Dataset", most_draws: int) -> list[Layer]:
         if SAMPLE not in grid:
             mean, std = grid["mean"].to_numpy(), grid["std"].to_numpy()
             return [
-                Layer(self.titles[0], mean, colour_range(mean)),
-                Layer(self.titles[1], std, colour_range(std), is_std=True),
+                Layer(self.titles[0], mean, colour_range(mean), self.values),
+                Layer(self.titles[1], std, colour_range(std), self.values, is_std=True),
             ]
-        draws = grid[SAMPLE].to_numpy()[:_MOST_DRAWS_MAPPED]
-        limits, subject = colour_range(draws), f" of {self.subject}" if self.subject else ""
-        return [Layer(f"Realisation {number}{subject}", draw, limits) for number, draw in enumerate(draws)]
+        draws = grid[SAMPLE].to_numpy()[:most_draws]
+        limits = colour_range(draws)
+        return [
+            Layer(f"Realisation {number}{self.of_subject}", draw, limits, self.values)
+            for number, draw in enumerate(draws)
+        ]
 
     @property
     def shown(self) -> Any:
         """The rows to draw. A regular stride could fall in step with the order of the file."""
         return np.random.default_rng(0).permutation(len(self.points))[:_MOST_SITES_SHOWN]
+
+
+def label_dates(axis: Axis) -> None:
+    """Label days since 1970, which is how Matplotlib counts too, as dates."""
+    locator = AutoDateLocator(maxticks=8)
+    axis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
 
 
 def dot_area(count: int) -> float:
@@ -119,7 +156,8 @@ def panels(
 
 def colour_range(values: Floats) -> tuple[float, float, str]:
     """Return the limits of a colour scale and the ends that are cut, lest a few spikes flatten it."""
-    least, low, high, most = np.quantile(values, [0, 0.005, 0.995, 1])
+    known = values[np.isfinite(values)]
+    least, low, high, most = np.quantile(known if known.size else 0.0, [0, 0.005, 0.995, 1])
     slack = (high - low) / 4
     cut_low, cut_high = bool(0 < slack < low - least), bool(0 < slack < most - high)
     extend = ("neither", "min", "max", "both")[cut_low + 2 * cut_high]

@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from besov.io import REALIZATION, SAMPLE, grid_axes
 from besov.plot.charts import choose_chart, edges
-from besov.plot.layout import INK, MOST_SITES_ON_THE_MEAN, Scene, dot_area, panels
+from besov.plot.layout import INK, MOST_SITES_ON_THE_MEAN, Scene, dot_area, label_dates, panels
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -17,12 +18,12 @@ _MOST_PATHS = 10
 
 
 def draw_maps(scene: Scene, grid: "xr.Dataset") -> Figure:
-    dims = grid_axes(grid)
+    dims = grid_axes(grid)[-2:]
     grid = grid.isel({dim: _evenly(grid.sizes[dim], _MOST_NODES_A_SIDE) for dim in dims})
     chart = choose_chart(scene, grid[dims[1]].to_numpy(), grid[dims[0]].to_numpy())
     figure = Figure()
     shown = scene.shown
-    sites, few = chart.place(*scene.points[shown].T), len(shown) <= MOST_SITES_ON_THE_MEAN
+    sites, few = np.array(chart.place(*scene.points[shown].T)), len(shown) <= MOST_SITES_ON_THE_MEAN
     area = dot_area(len(shown))
     layers = scene.layers(grid)
     for (axes, bar), layer in zip(
@@ -30,12 +31,15 @@ def draw_maps(scene: Scene, grid: "xr.Dataset") -> Figure:
     ):
         low, high, extend = layer.limits
         mesh = axes.pcolormesh(*chart.cells(layer.values), cmap=layer.colours, vmin=low, vmax=high, zorder=0)
+        known = ~np.isnan(measured := layer.measured[shown])
         if layer.is_std:
-            axes.scatter(*sites, s=area / 2, color=INK, linewidths=0, alpha=0.8 if few else 0.55)
+            axes.scatter(*sites[:, known], s=area / 2, color=INK, linewidths=0, alpha=0.8 if few else 0.55)
         elif few:
-            measured = mesh.to_rgba(scene.values[shown])
-            axes.scatter(*sites, s=area, c=measured, edgecolors=INK, linewidths=0.35)
+            colours = mesh.to_rgba(measured[known])
+            axes.scatter(*sites[:, known], s=area, c=colours, edgecolors=INK, linewidths=0.35)
         chart.frame(axes)
+        if scene.dates:
+            label_dates(axes.yaxis)
         axes.set_title(layer.title, y=1, pad=8)
         figure.colorbar(mesh, cax=bar, extend=extend)
         bar.yaxis.get_offset_text().set_horizontalalignment("left")
@@ -43,40 +47,60 @@ def draw_maps(scene: Scene, grid: "xr.Dataset") -> Figure:
 
 
 def draw_profile(scene: Scene, grid: "xr.Dataset") -> Figure:
+    outputs = scene.outputs_of(grid)
+    figure = Figure(figsize=(9, 1.6 + 4 * len(outputs) ** 0.8), layout="constrained")
+    rows = figure.subplots(2 * len(outputs), sharex=True, height_ratios=(2.4, 1) * len(outputs))
+    for output, pair in zip(outputs, rows.reshape(-1, 2), strict=True):
+        _profile(*output, *pair)
+    rows[0].legend(frameon=False, ncols=3, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0.2)
+    _name_the_line(scene, rows[-1])
+    return figure
+
+
+def _profile(scene: Scene, grid: "xr.Dataset", above: Axes, below: Axes) -> None:
     grid = grid.isel({dim: _evenly(size, 25 * _MOST_NODES_A_SIDE) for dim, size in grid.sizes.items()})
     x, mean, std = (grid[name].to_numpy() for name in (grid["mean"].dims[0], "mean", "std"))
-    figure = Figure(figsize=(9, 5.6), layout="constrained")
-    above, below = figure.subplots(2, sharex=True, height_ratios=(2.4, 1))
-    shown = scene.shown
+    shown = scene.shown[~np.isnan(scene.values[scene.shown])]
     sites, dots = scene.points[shown, 0], _dots(len(shown))
     above.fill_between(x, mean - 2 * std, mean + 2 * std, color="#c3dcee", linewidth=0, label="± 2 std")
     above.scatter(sites, scene.values[shown], label="measured", **dots)
     above.plot(x, mean, color="#1f6fb0", label="mean")
-    above.legend(frameon=False, ncols=3, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0.2)
     below.plot(x, std, color="#1f6fb0")
     below.scatter(sites, np.full(len(sites), 0.04), transform=below.get_xaxis_transform(), **dots)
-    below.set(xlim=edges(x, x)[[0, -1]], ylim=(0, None), xlabel=scene.names[0])
+    below.set(xlim=edges(x, x)[[0, -1]], ylim=(0, None))
     for axes, title in zip((above, below), scene.titles, strict=True):
         axes.set_title(title)
         axes.spines[["top", "right"]].set_visible(False)
-    return figure
 
 
 def draw_paths(scene: Scene, grid: "xr.Dataset") -> Figure:
+    outputs = scene.outputs_of(grid)
+    figure = Figure(figsize=(9, 1.2 + 3 * len(outputs)), layout="constrained")
+    rows = figure.subplots(len(outputs), sharex=True, squeeze=False)[:, 0]
+    for output, axes in zip(outputs, rows, strict=True):
+        _paths(*output, axes)
+    _name_the_line(scene, rows[-1])
+    return figure
+
+
+def _paths(scene: Scene, grid: "xr.Dataset", axes: Axes) -> None:
     (dim,), count = grid_axes(grid), grid.sizes[REALIZATION]
     grid = grid.isel(
         {dim: _evenly(grid.sizes[dim], 25 * _MOST_NODES_A_SIDE), REALIZATION: slice(_MOST_PATHS)}
     )
     x, shown = grid[dim].to_numpy(), scene.shown
-    figure = Figure(figsize=(9, 4.2), layout="constrained")
-    axes = figure.subplots()
     axes.plot(x, grid[SAMPLE].to_numpy().T, linewidth=0.8)
     axes.scatter(scene.points[shown, 0], scene.values[shown], zorder=3, **_dots(len(shown)))
-    axes.set(xlim=edges(x, x)[[0, -1]], xlabel=scene.names[0])
+    axes.set(xlim=edges(x, x)[[0, -1]])
     which = f"{_MOST_PATHS} of " * (count > _MOST_PATHS) + f"{count:,} realisation{'s' * (count > 1)}"
-    axes.set_title(f"{which} of {scene.subject}" if scene.subject else which)
+    axes.set_title(which + scene.of_subject)
     axes.spines[["top", "right"]].set_visible(False)
-    return figure
+
+
+def _name_the_line(scene: Scene, axes: Axes) -> None:
+    axes.set_xlabel(scene.names[0])
+    if scene.dates:
+        label_dates(axes.xaxis)
 
 
 def _dots(count: int) -> dict[str, Any]:
