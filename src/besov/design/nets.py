@@ -40,7 +40,7 @@ def net(domain: Domain, delta: float, *, bounds: ArrayLike | None = None, mask: 
     else:
         assert isinstance(domain, Discrete)
         probes = region.probes(domain.size)
-        weights = masses(domain)[as_returned(domain, probes)]  # type: ignore[index]
+        weights = masses(domain)[probes[:, 0].astype(np.int64)]
     cells = finder(domain, points).nearest(probes)[1]
     return Net(as_returned(domain, points), np.bincount(cells, weights, len(points)).astype(float))
 

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +12,6 @@ from besov.domains import Discrete, Domain, Sphere
 from besov.domains.directions import factors
 from besov.domains.hypersphere import Directions
 from besov.errors import InputError
-
-if TYPE_CHECKING:
-    from scipy.spatial import KDTree
 
 
 class Finder(ABC):
@@ -53,7 +50,7 @@ class _AlongGeodesics(Finder):
         from scipy.spatial import KDTree
 
         self._domain, self._positions = domain, domain.embed(points)
-        self._tree: KDTree = KDTree(
+        self._tree = KDTree(
             self._positions, boxsize=domain.wraps if domain.wraps.any() else None, balanced_tree=False
         )
         self._diameter = 2 * domain.reach / math.pi if isinstance(domain, Sphere | Directions) else None

@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from besov.arguments import evaluated
-from besov.arrays import Floats, as_floats
+from besov.arrays import Floats, Indices, as_floats
 from besov.domains import Discrete, Domain
 from besov.domains.charts import Chart, chart, lattice, refuse_bounds
+from besov.domains.directions import factors
+from besov.domains.hypersphere import Directions
 from besov.errors import InputError
 
 Mask = Callable[[Floats], ArrayLike] | ArrayLike | None
@@ -52,15 +54,17 @@ class Region(ABC):
 class Listed(Region):
     """Finitely many points, so that maxima are exact."""
 
-    points: Floats
+    everything: Floats  # the candidates or nodes
+    rows: Indices  # those that the mask leaves
 
     def probes(self, count: int) -> Floats:
-        return self.points
+        return self.everything[self.rows]
 
     def peaks(
         self, function: Function, count: int, margin: float = 0, level: float = math.inf
     ) -> tuple[Floats, Floats]:
-        return self.points, function(self.points)
+        points = self.probes(count)
+        return points, function(points)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +91,7 @@ class Charted(Region):
         # Errors and distances often peak on the boundary, so the outermost probes get copies on it.
         outermost = np.abs(cube - 0.5) > (1 - spacing) / 2
         cube = np.vstack([cube, np.where(outermost, np.rint(cube), cube)[outermost.any(axis=1)]])
-        values, steps = self._values(function, cube), np.full(len(cube), spacing)
+        values, steps = self._values(function, cube), np.full(cube.shape, spacing)
         rng, share = np.random.default_rng(0), _FIRST_SHARE
         for stage in range(_STAGES):
             rivals = np.count_nonzero(values > min(values.max(), level) * (1 - margin / 2**stage))
@@ -102,13 +106,13 @@ class Charted(Region):
         self, function: Function, cube: Floats, values: Floats, steps: Floats, rng: np.random.Generator
     ) -> None:
         """Move each row to the best of a few random neighbours, or shorten its step. Kinks do no harm."""
-        shape = len(cube), _TRIALS, cube.shape[1]
-        # Near a pole the axes of the cube differ widely in scale, so each tries long and short steps.
-        offsets = rng.uniform(-1, 1, shape) * np.exp(rng.normal(size=shape))
-        trials = np.clip(cube[:, None] + steps[:, None, None] * offsets, 0, 1)
+        # Near a pole the axes of the cube differ widely in scale, so each learns a step of its own.
+        strides = steps[:, None] * np.exp(rng.normal(size=(len(cube), _TRIALS, cube.shape[1])))
+        trials = np.clip(cube[:, None] + strides * rng.uniform(-1, 1, strides.shape), 0, 1)
         found = self._values(function, trials.reshape(-1, cube.shape[1])).reshape(-1, _TRIALS)
         better = found.max(axis=1) > values
-        cube[better], values[better] = trials[better, found[better].argmax(axis=1)], found[better].max(axis=1)
+        best = better, found[better].argmax(axis=1)
+        cube[better], values[better], steps[better] = trials[best], found[best], strides[best]
         steps[~better] *= _SHRINKAGE
 
     def _values(self, function: Function, cube: Floats) -> Floats:
@@ -144,12 +148,12 @@ def read_region(
         points = domain.check(candidates, "candidates")
         if not len(points):
             raise InputError("There are no candidates. Give at least one, or leave the argument out.")
-        return _listed(domain, points[_allowed(mask, points)])
+        return _listed(domain, points, _allowed(mask, points))
     if isinstance(domain, Discrete):
         refuse_bounds(domain, bounds)
         points = domain.check(np.arange(domain.size))
         attached = ~np.isin(domain.embed(points)[:, 0], domain.loose)
-        return _listed(domain, points[attached & _allowed(mask, points)])
+        return _listed(domain, points, attached & _allowed(mask, points))
     if not (mask is None or callable(mask)):
         raise InputError("A mask of booleans needs the candidates that it belongs to. Or give a function.")
     extent = None if bounds is None else read_bounds(domain, bounds)
@@ -173,6 +177,14 @@ def read_bounds(domain: Domain, bounds: ArrayLike) -> Floats:
     return extent
 
 
+def mapped_bounds(domain: Domain, sites: Floats) -> Floats | None:
+    """Return the bounds of a map of these sites, which on the sphere may be regional; None if it has none."""
+    if not len(sites) or any(isinstance(part.domain, Discrete | Directions) for part in factors(domain)):
+        return None
+    extent = domain.extent(sites)
+    return extent if np.ptp(extent, axis=1).all() else None
+
+
 def as_returned(domain: Domain, points: Floats) -> Floats:
     """Return checked points as users write them: (n,) if they have one coordinate, and whole for nodes."""
     if points.shape[1] > 1:
@@ -180,10 +192,10 @@ def as_returned(domain: Domain, points: Floats) -> Floats:
     return points[:, 0].astype(np.int64 if isinstance(domain, Discrete) else float)
 
 
-def _listed(domain: Domain, points: Floats) -> Listed:
-    if not len(points):
+def _listed(domain: Domain, points: Floats, kept: NDArray[np.bool_]) -> Listed:
+    if not kept.any():
         raise InputError(_EMPTY)
-    return Listed(domain, points)
+    return Listed(domain, points, np.flatnonzero(kept))
 
 
 def _allowed(mask: Mask, points: Floats) -> NDArray[np.bool_]:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from besov.arrays import Floats, as_number
 from besov.domains import Discrete, Domain
 from besov.domains.directions import factors
 from besov.errors import InputError
-from besov.kernels.base import Search, SpectralKernel
+from besov.kernels.base import Kernel, Search, SpectralKernel
 from besov.kernels.lengths import in_lengths
 from besov.kernels.matern import SMOOTHNESS
 from besov.spectra import BesovSpectrum, Spectrum
@@ -70,6 +70,22 @@ class Besov(SpectralKernel):
 
     def shape_searches(self, domain: Domain) -> dict[str, Search]:
         return {"sigma": SMOOTHNESS._replace(origin=domain.dimension / 2 + domain.least_smoothness)}
+
+
+def untruncated(kernel: Kernel) -> Kernel:
+    """Return a kernel with all the bands of every `Besov` in it, which is the one whose norm is meant."""
+    if isinstance(kernel, Besov):
+        return replace(kernel, levels=math.inf)
+    changes = {}
+    for field in fields(kernel):
+        value = getattr(kernel, field.name)
+        parts: Any = value if isinstance(value, tuple) else (value,)
+        if (
+            all(isinstance(part, Kernel) for part in parts)
+            and (whole := tuple(map(untruncated, parts))) != parts
+        ):
+            changes[field.name] = whole if isinstance(value, tuple) else whole[0]
+    return replace(kernel, **changes) if changes else kernel
 
 
 def _separation(positions: Floats, wraps: Floats) -> float:
