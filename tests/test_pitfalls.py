@@ -78,7 +78,7 @@ def test_dense_refuses_a_million_sites(domain):
 
 def test_the_mean_does_no_variance_work(fit, monkeypatch):
     field = fit()
-    monkeypatch.setattr(type(field._posterior), "variance", lambda *_: pytest.fail("computed a variance"))
+    monkeypatch.setattr(type(field._solution), "variance", lambda *_: pytest.fail("computed a variance"))
     assert rms(field.mean(TARGETS) - hills(TARGETS / 60)) < 0.1
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from besov.errors import FitWarning, InputError, SolveError
 
 if TYPE_CHECKING:
-    from besov import analysis, schauder
+    from besov import analysis, design, schauder
     from besov.domains import (
         Box,
         Euclidean,
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
         Torus,
     )
     from besov.fields import Average, Field, Report, fit, load, prior
-    from besov.kernels import Besov, Matern, MixedSobolev, PoweredExponential, Separable, Spectral
+    from besov.kernels import Besov, Coregional, Matern, MixedSobolev, PoweredExponential, Separable, Spectral
     from besov.noise import white_noise
 
 __version__ = "0.1.0"
@@ -31,6 +31,7 @@ __all__ = [
     "Average",
     "Besov",
     "Box",
+    "Coregional",
     "Euclidean",
     "Field",
     "FitWarning",
@@ -53,6 +54,7 @@ __all__ = [
     "Sphere",
     "Torus",
     "analysis",
+    "design",
     "fit",
     "load",
     "prior",
@@ -63,7 +65,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Names load on first use, so that `besov --help` needs no numerical library.
-    if name in ("analysis", "schauder"):
+    if name in ("analysis", "design", "distributed", "recovery", "schauder", "sklearn"):
         return import_module(f"besov.{name}")
     if name in __all__:
         for layer in ("domains", "kernels", "fields", "noise"):

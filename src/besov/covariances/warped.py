@@ -1,5 +1,6 @@
-"""A covariance seen through a linear map of the positions."""
+"""A covariance seen through a map of the positions."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +10,17 @@ from besov.covariances.base import Covariance
 from besov.domains import Domain
 
 
+class Viewed(Covariance):
+    """One that solvers replace by `inner`, on the positions that `warp` gives."""
+
+    inner: Covariance
+
+    @abstractmethod
+    def warp(self, positions: Floats) -> Floats: ...
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Warped(Covariance):
+class Warped(Viewed):
     """K(x, y) = inner(x · matrix, y · matrix).
 
     Trees and neighbourhoods take straight-line distance for a measure of correlation. That holds of `inner`,

@@ -28,6 +28,8 @@ class Describer:
             value = value.item()
         if isinstance(value, float) and not math.isfinite(value):
             return {"type": "float", "text": str(value)}
+        if isinstance(value, complex):
+            return {"type": "complex", "parts": [value.real, value.imag]}
         if isinstance(value, str | int | float | None):
             return value
         if isinstance(value, tuple | list):
@@ -66,6 +68,8 @@ class Describer:
         match parts.pop("type"):
             case "float":
                 return float(parts["text"])
+            case "complex":
+                return complex(*parts["parts"])
             case "mapping":
                 return dict(parts["items"])
             case "array":

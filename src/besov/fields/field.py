@@ -1,8 +1,8 @@
 """The result of a fit."""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Mapping
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,19 +13,20 @@ from besov.arguments import as_count
 from besov.arrays import Floats, as_floats, slices
 from besov.domains import Discrete, Domain
 from besov.errors import InputError
-from besov.fields import grids, regions, storage
-from besov.fields.measurements import column_names, read_covariates, read_errors
-from besov.fields.model import Data, Labels
+from besov.fields import grids, notebooks, regions, storage, tables
+from besov.fields.measurements import Measurements, read_covariates, read_errors
+from besov.fields.model import Labels
 from besov.fields.randomness import Draw, chance_above
 from besov.fields.regions import Average
-from besov.fields.report import Report
+from besov.fields.report import Report, shown_noise
+from besov.fields.solution import Answer, Quantity
 from besov.kernels import Kernel
 from besov.limits import require_memory
 from besov.seeds import Seed, Streams
-from besov.solvers import Posterior, Problem
 
 if TYPE_CHECKING:
     import xarray
+    from matplotlib.figure import Figure
 
 _FEWEST_TARGETS_AT_ONCE = 2**18
 
@@ -33,22 +34,29 @@ _FEWEST_TARGETS_AT_ONCE = 2**18
 class Field:
     """A field known through measurements: its best estimate and its uncertainty, anywhere on the domain.
 
-    Fields come from `fit`, `prior` and `load`, and never change.
+    Fields come from `fit`, `prior` and `load`, and never change. With q outputs, results have a last axis
+    of that length.
     """
 
-    def __init__(
-        self, data: Data, tolerance: float | None, posterior: Posterior, report: Report, labels: Labels
-    ) -> None:
-        self._data, self._tolerance, self._posterior = data, tolerance, posterior
+    def __init__(self, measurements: Measurements, solution: Answer, report: Report, labels: Labels) -> None:
+        self._measurements, self._solution = measurements, solution
         self._report, self._labels = report, labels
 
     def __repr__(self) -> str:
-        model = f"{self.kernel!r}, noise_std={self.noise_std:.4g}"
+        model = f"{self.kernel!r}, noise_std={shown_noise(self.noise_std)}"
         return f"<Field from {self._report.sites:,} sites on {self.domain!r}: {model}>"
+
+    def _repr_html_(self) -> str:
+        return notebooks.field_table(self._labels, self._report.lines())
 
     @property
     def domain(self) -> Domain:
-        return self._data.domain
+        return self._report.domain
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the value at one point: `()`, or `(q,)` for q outputs."""
+        return self.values.shape[1:]
 
     @property
     def kernel(self) -> Kernel:
@@ -56,8 +64,8 @@ class Field:
         return self._report.kernel
 
     @property
-    def noise_std(self) -> float:
-        """The noise common to all measurements."""
+    def noise_std(self) -> Any:
+        """The noise common to all measurements: a number, or an array with one for each output."""
         return self._report.noise_std
 
     @property
@@ -68,25 +76,35 @@ class Field:
     @property
     def points(self) -> Floats:
         """The sites of the measurements that were used."""
-        return self._data.measurements.points
+        return self._measurements.points
 
     @property
     def values(self) -> Floats:
         """The measurements that were used."""
-        return self._data.measurements.values
+        return self._measurements.values
 
     @property
     def labels(self) -> Labels:
         """The names of the columns that the field was fitted to, where they are known."""
         return self._labels
 
+    @property
+    def measurements(self) -> Measurements:
+        """The rows that were used, with their known errors and covariates."""
+        return self._measurements
+
+    @property
+    def solution(self) -> Answer:
+        """The solved equations, for code that builds on a field."""
+        return self._solution
+
     def labelled(self, labels: Labels) -> "Field":
         """Return the same field under other labels."""
-        return Field(self._data, self._tolerance, self._posterior, self._report, labels)
+        return Field(self._measurements, self._solution, self._report, labels)
 
     def mean(self, targets: ArrayLike, *, covariates: ArrayLike | None = None) -> Floats:
         """Return the best estimate at each target."""
-        return self._at(self._mean, *self._read(targets, covariates))
+        return self._at(self._solution.mean, *self._read(targets, covariates))
 
     def std(
         self,
@@ -112,8 +130,12 @@ class Field:
         """
         std = as_floats(std, "std")
         if error_std is None:
-            error_std = np.sqrt(np.sum(self._data.measurements.error_std**2) / max(len(self.values), 1))
-        return np.sqrt(std**2 + self.noise_std**2 + read_errors(error_std, std.size).reshape(std.shape) ** 2)
+            counts = self._measurements.observed.sum(axis=0).reshape(self.shape)
+            squares = np.sum(self._measurements.error_std**2, axis=0) / np.maximum(counts, 1)
+        else:
+            rows = std.size // math.prod(self.shape)
+            squares = read_errors(error_std, (rows, *self.shape)).reshape(std.shape) ** 2
+        return np.sqrt(std**2 + self.noise_std**2 + squares)
 
     def covariance(
         self,
@@ -123,14 +145,20 @@ class Field:
         covariates: ArrayLike | None = None,
         y_covariates: ArrayLike | None = None,
     ) -> Floats:
-        """Return the (len(x), len(y)) posterior covariance. `y` defaults to `x`."""
-        rows = self._place(*self._read(x, covariates, "x"))
-        columns = rows if y is None else self._place(*self._read(y, y_covariates, "y"))
-        shape = len(rows[0]), len(columns[0])
+        """Return the (len(x), len(y)) posterior covariance. `y` defaults to `x`.
+
+        With several outputs each point has a row and a column for each, in turn.
+        """
+        here = self._read(x, covariates, "x")
+        there = here if y is None else self._read(y, y_covariates, "y")
+        shape = len(here[0]) * math.prod(self.shape), len(there[0]) * math.prod(self.shape)
         require_memory(
             3 * math.prod(shape), f"A {shape[0]:,} × {shape[1]:,} covariance", "Ask for it in blocks."
         )
-        return self._posterior.covariance(*rows, *columns) if all(shape) else np.empty(shape)
+        if not all(shape):
+            return np.empty(shape)
+        rows = self._solution.place(*here)
+        return self._solution.covariance(*rows, *(rows if y is None else self._solution.place(*there)))
 
     def exceedance(
         self,
@@ -143,7 +171,7 @@ class Field:
     ) -> Floats:
         """Return the probability that the field, or with `noise` a new measurement, is above the threshold.
 
-        `threshold` is one number, or one per target.
+        `threshold` is one number or one per target. With several outputs it may be one per output.
         """
         std = self.std(targets, noise=noise, error_std=error_std, covariates=covariates)
         return chance_above(threshold, self.mean(targets, covariates=covariates), std)
@@ -155,27 +183,24 @@ class Field:
 
         `rng` is a seed or a NumPy generator. For a realisation that lasts beyond one call, see `draw`.
         """
-        from besov.solvers.sampling.departures import sample_departures
-
         points, columns = self._read(targets, covariates)
         size, generator = as_count(size, "size"), Streams.of(rng).generator()
-        require_memory(size * len(points), f"{size:,} × {len(points):,} draws", "Ask for fewer at a time.")
-        if not size * len(points):
-            return np.empty((size, len(points)))
-        draws = sample_departures(
-            self._problem, self._posterior, *self._place(points, columns), size, generator
-        )
-        draws += self._at(self._mean, points, columns)
+        shape = size, len(points), *self.shape
+        require_memory(math.prod(shape), f"{size:,} × {len(points):,} draws", "Ask for fewer at a time.")
+        if not all(shape):
+            return np.empty(shape)
+        placed = self._solution.place(points, columns)
+        draws = self._solution.sample_departures(*placed, size, generator).reshape(shape)
+        draws += self._at(self._solution.mean, points, columns)
         return draws
 
     def draw(self, rng: Seed = None) -> Draw:
         """Return one realisation as a function of targets, which gives a place one value in all calls."""
-        from besov.solvers.sampling.departures import draw_departure
-
-        departure = draw_departure(self._problem, self._posterior, Streams.of(rng).generator())
+        departure = self._solution.draw_departure(Streams.of(rng).generator())
 
         def realisation(targets: ArrayLike, *, covariates: ArrayLike | None = None) -> Floats:
-            return self._at(lambda *at: self._mean(*at) + departure(*at), *self._read(targets, covariates))
+            read = self._read(targets, covariates)
+            return self._at(lambda *at: self._solution.mean(*at) + departure(*at), *read)
 
         return realisation
 
@@ -198,29 +223,35 @@ class Field:
                 raise InputError(
                     "An average with weights or covariates needs the targets that they belong to."
                 )
-            targets, weights = regions.cells(self._posterior.prior, self.points, bounds, spacing)
+            targets, weights = regions.cells(self.domain, self._solution.prior, self.points, bounds, spacing)
         elif bounds is not None or spacing is not None:
             raise InputError("Give either targets, or a region by its bounds and spacing.")
         points, columns = self._read(targets, covariates)
         shares = regions.read_weights(weights, len(points))
-        variance = self._posterior.variance_of_sum(*self._place(points, columns), shares)
-        return Average(float(shares @ self._at(self._mean, points, columns)), math.sqrt(max(variance, 0)))
+        variances = self._solution.variance_of_sums(*self._solution.place(points, columns), shares)
+        mean, std = shares @ self._at(self._solution.mean, points, columns), np.sqrt(variances.clip(0))
+        return Average(mean, std) if self.shape else Average(float(mean), std.item())
 
     def grid_lines(
         self,
         spacing: ArrayLike | None = None,
         bounds: ArrayLike | None = None,
         times: ArrayLike | None = None,
+        most_cells: int = grids.MOST_CELLS,
     ) -> list[Floats]:
         """Return the values that `grid` would take along each coordinate."""
         if self._report.covariates:
             raise InputError(
                 "This field has covariates, and a grid has no values for them. Predict at targets that do."
             )
+        if self._labels.dates and times is not None and np.asarray(times).dtype.kind not in "fiu":
+            times = tables.as_days(np.atleast_1d(times))
         covered = (
             self.points if len(self.points) or bounds is not None else regions.corners(self.domain, times)
         )
-        return grids.grid_lines(self.domain, covered, spacing, bounds, times)
+        return grids.grid_lines(
+            self.domain, covered, spacing, bounds, times, most_cells // math.prod(self.shape)
+        )
 
     def grid(
         self,
@@ -234,34 +265,35 @@ class Field:
         `spacing` is one number or one per coordinate, in degrees on the sphere; the default suits a picture.
         `bounds` is a (low, high) per coordinate; by default the grid covers the sites.
         On a space through time, `times` lists the moments to map, and the other two then describe the space.
-        A graph or a mesh gives one result per node or vertex.
+        A graph or a mesh gives one result per node or vertex. Several outputs add the dimension `output`.
         """
-        import xarray
-
-        lines, axes = self.grid_lines(spacing, bounds, times), self.domain.axes
+        lines = self.grid_lines(spacing, bounds, times)
         shape = [len(line) for line in reversed(lines)]
-        mean, std = np.empty((2, *shape))
+        mean, std = np.empty((2, *self.shape, *shape))
         for rows in slices(shape[0], self._batch // math.prod(shape[1:])):
             strip = [*lines[:-1], lines[-1][rows]]
             points = grids.grid_points(strip).astype(float, copy=False)
-            positions, design = self._place(points, np.empty((len(points), 0)))
-            mean[rows].flat = (
-                self._posterior.grid_mean(strip, positions, design) + design @ self._data.baseline
-            )
-            std[rows].flat = self._std(positions, design)
-        name = self._labels.value or "the field"
-        return xarray.Dataset(
-            {
-                "mean": (axes[::-1], mean, {"long_name": f"mean of {name}"}),
-                "std": (axes[::-1], std, {"long_name": f"standard deviation of {name}"}),
-            },
-            {
-                axis: (axis, line, self.domain.axis_attributes(axis))
-                for axis, line in zip(axes, lines, strict=True)
-            }
-            | grids.node_labels(self.domain),
-            {"domain": repr(self.domain), "kernel": repr(self.kernel), "noise_std": self.noise_std},
-        )
+            placed = self._solution.place(points, np.empty((len(points), 0)))
+            for whole, part in ((mean, self._solution.grid_mean(strip, *placed)), (std, self._std(*placed))):
+                np.moveaxis(whole, range(len(self.shape)), range(-len(self.shape), 0))[rows].flat = part
+        return grids.dataset(self._report, self._labels, lines, {"mean": mean, "std": std})
+
+    def plot(
+        self,
+        spacing: ArrayLike | None = None,
+        *,
+        bounds: ArrayLike | None = None,
+        at: Mapping[str, Any] | None = None,
+        covariates: ArrayLike | None = None,
+    ) -> "Figure":
+        """Draw the mean and the std with the sites, and return the Matplotlib figure.
+
+        Past two coordinates it shows a section, which `at` places, as in `{"t": 3}`.
+        Covariates are held at one row, by default their means.
+        """
+        if covariates is None and self._report.covariates:
+            covariates = self._measurements.covariates.mean(axis=0)
+        return import_module("besov.plot").plot(self, spacing, bounds, at, covariates)
 
     def save(self, path: archive.PathLike) -> None:
         """Write the field to a model file, which `besov.load` reads."""
@@ -271,13 +303,12 @@ class Field:
         return _unpacked, self._packed(pickling=True)
 
     def _packed(self, pickling: bool = False) -> tuple[storage.Header, storage.Arrays]:
-        return storage.pack(
-            (self._data, self._tolerance, self._posterior, self._report, self._labels), pickling
-        )
+        return storage.pack((self._measurements, self._solution, self._report, self._labels), pickling)
 
     def _read(
         self, targets: ArrayLike, covariates: ArrayLike | None, name: str = "targets"
     ) -> tuple[Floats, Floats]:
+        targets, covariates = tables.unpack_targets(self.domain, self._labels, targets, covariates, name)
         points, wanted = self.domain.check(targets, name), self._report.covariates
         columns = read_covariates(covariates, len(points)) if len(points) else np.empty((0, wanted))
         if columns.shape[1] != wanted:
@@ -285,38 +316,23 @@ class Field:
                 f"The field was fitted with {wanted} covariate{'s' * (wanted != 1)}, but {name} came with "
                 f"{columns.shape[1]}. Pass the same columns as `covariates`."
             )
-        fitted, given = self._labels.covariates, column_names(covariates)
-        if given != fitted and sorted(given) == sorted(fitted):
-            columns = columns[:, [given.index(column) for column in fitted]]
         return points, columns
-
-    def _place(self, points: Floats, covariates: Floats) -> tuple[Floats, Floats]:
-        """Return the positions of targets and their rows of the design."""
-        positions = self.domain.embed(points)
-        return positions, self._data.basis.design(positions, covariates)
-
-    @property
-    def _problem(self) -> Problem:
-        problem = self._data.problem(self.kernel, self.noise_std, self._tolerance)
-        return replace(problem, covariance=self._posterior.prior)
 
     @property
     def _batch(self) -> int:
         # Each batch repeats work that grows with the sites, so batches grow with them too.
         nodes = self.domain.size if isinstance(self.domain, Discrete) else 0
-        return max(_FEWEST_TARGETS_AT_ONCE, 2 * self._report.sites, nodes)
+        return max(_FEWEST_TARGETS_AT_ONCE // math.prod(self.shape), 2 * self._report.sites, nodes)
 
-    def _at(self, quantity: Callable[[Floats, Floats], Floats], points: Floats, covariates: Floats) -> Floats:
-        result = np.empty(len(points))
+    def _at(self, quantity: Quantity, points: Floats, covariates: Floats) -> Floats:
+        result = np.empty((len(points), *self.shape))
         for rows in slices(len(points), self._batch):
-            result[rows] = quantity(*self._place(points[rows], covariates[rows]))
+            placed = self._solution.place(points[rows], covariates[rows])
+            result[rows] = quantity(*placed).reshape(-1, *self.shape)
         return result
 
-    def _mean(self, positions: Floats, design: Floats) -> Floats:
-        return self._posterior.mean(positions, design) + design @ self._data.baseline
-
     def _std(self, positions: Floats, design: Floats) -> Floats:
-        return np.sqrt(np.maximum(self._posterior.variance(positions, design), 0))
+        return np.sqrt(np.maximum(self._solution.variance(positions, design), 0))
 
 
 def load(path: archive.PathLike) -> Field:
@@ -326,4 +342,6 @@ def load(path: archive.PathLike) -> Field:
 
 
 def _unpacked(header: storage.Header, arrays: storage.Arrays) -> Field:
+    if "recovery" in header:
+        return import_module("besov.recovery.storage").unpack(header, arrays)
     return Field(*storage.unpack(header, arrays))

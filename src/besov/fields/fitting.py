@@ -1,23 +1,28 @@
 """`fit`: from measurements to a field."""
 
+import math
 import warnings
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besov.arrays import as_number
+from besov.arrays import Indices, as_number
 from besov.domains import Domain
 from besov.errors import FitWarning, InputError
+from besov.fields import tables
 from besov.fields.estimation import estimate
 from besov.fields.field import Field
-from besov.fields.measurements import column_names, read_measurements
-from besov.fields.model import Data, Labels
+from besov.fields.measurements import Measurements, Noise, column_names, read_measurements, read_noise
+from besov.fields.model import Data
+from besov.fields.outputs.fitting import fit_outputs
 from besov.fields.repeats import find_repeats
 from besov.fields.report import Report
-from besov.fields.trends import TrendBasis
+from besov.fields.requests import Fitted, Request
 from besov.kernels import Kernel, Matern
 from besov.kernels.base import require_domain
-from besov.solvers import Sites, check_solver, solve
+from besov.solvers import check_solver
 
 # Of the posterior std. Solvers aim at a tenth, and their estimate of it is cautious.
 _LARGEST_ERROR = 0.3
@@ -25,14 +30,14 @@ _LARGEST_ERROR = 0.3
 
 def fit(
     domain: Domain,
-    points: ArrayLike,
-    values: ArrayLike,
+    points: Any,
+    values: Any,
     *,
     kernel: Kernel | None = None,
-    noise_std: float | None = None,
-    error_std: ArrayLike | None = None,
+    noise_std: ArrayLike | None = None,
+    error_std: Any = None,
     trend: str | None = "auto",
-    covariates: ArrayLike | None = None,
+    covariates: Any = None,
     solver: str = "auto",
     tolerance: float | None = None,
 ) -> Field:
@@ -40,11 +45,12 @@ def fit(
 
     Args:
         domain: What the measurements live on, such as `Sphere(radius=6371)` or `Euclidean(2)`.
-        points: One row of coordinates per measurement.
-        values: The measurements. Rows where they are NaN or masked are left out, with a warning.
+        points: One row of coordinates per measurement, or a table or a Dataset that has them by name.
+            The values, errors and covariates may then be the names of its columns.
+        values: The measurements, (n,), or (n, q) for q outputs. What is NaN or masked is left out.
         kernel: `Matern()` by default. Its parameters that are `None` are estimated by REML.
-        noise_std: The noise common to all measurements. With 0 the field passes through them.
-        error_std: Known errors, one number or one per point. Their variance adds to the common noise's.
+        noise_std: The noise common to all measurements, or one per output. With 0 the field passes through.
+        error_std: Known errors, one number or one per point or value. Their variance adds to the noise's.
         trend: `None`, `"constant"`, `"linear"` or `"auto"`, which is a constant (none on a Dirichlet box).
         covariates: More columns of the trend, (n, p). Predictions then need them at the targets.
         solver: `"dense"`, `"neighbors"`, `"iterative"`, `"sparse"`, or `"auto"` for the cheapest.
@@ -61,48 +67,70 @@ def fit(
         raise InputError(
             f"kernel must be one such as besov.Matern() or besov.Besov(sigma=2), not {kernel!r}."
         )
-    noise_std = None if noise_std is None else as_number(noise_std, "noise_std", or_equal=True)
     tolerance = None if tolerance is None else as_number(tolerance, "tolerance")
+    points, values, error_std, covariates, labels = tables.unpack(
+        domain, points, values, error_std, covariates
+    )
     measurements, dropped = read_measurements(domain, points, values, error_std, covariates)
+    noise = read_noise(noise_std, measurements.values.shape[1:])
     check_solver(solver, len(measurements))
-
-    positions, merged = domain.embed(measurements.points), np.empty(0, np.int64)
-    if noise_std == 0:
-        repeats = find_repeats(domain, measurements, positions)
-        merged = measurements.rows[repeats]
-        measurements, positions = measurements.where(~repeats), positions[~repeats]
-    names = column_names(covariates)
-    basis = TrendBasis.over(domain, trend, positions, measurements.covariates, names)
-    data = Data(domain, measurements, Sites(domain, positions), basis)
-
-    estimated = kernel.unknowns + ("noise_std",) * (noise_std is None)
-    (found, noise_std), caveats = estimate(data, kernel, noise_std)
-    kernel = kernel.coupled(found, domain, positions)
-    problem = data.problem(kernel, noise_std, tolerance)
-    posterior = solve(problem, solver)
+    measurements, merged = _without_repeats(domain, measurements, noise)
+    labels = replace(labels, outputs=column_names(values))
+    request = Request(domain, measurements, kernel, noise, trend, labels, solver, tolerance)
+    is_scalar = kernel.is_scalar and measurements.values.ndim == 1
+    solution, kernel, noise, unknowns, caveats = (_fit_one if is_scalar else fit_outputs)(request)
+    solvers = " and ".join(dict.fromkeys(latent.posterior.name for latent in solution.latents))
 
     if len(dropped):
         caveats.insert(0, f"Left out {len(dropped):,} row{'s' * (len(dropped) > 1)} with a missing value.")
-    if not tolerance and (error := posterior.approximations.get("error", 0)) > _LARGEST_ERROR:
+    if not tolerance and (error := solution.approximations.get("error", 0)) > _LARGEST_ERROR:
         caveats.append(
-            f"The {posterior.name} solver's mean may be {error:.1f} stds from the exact one, "
+            f"The {solvers} solver's mean may be {error:.1f} stds from the exact one, "
             'which its error bars allow for. For the exact mean, use solver="dense" on fewer sites.'
         )
     for caveat in caveats:
         warnings.warn(caveat, FitWarning, stacklevel=2)
+    first = solution.latents[0]
     report = Report(
         domain=domain,
         sites=len(measurements),
         dropped=dropped,
         merged=merged,
         kernel=kernel,
-        noise_std=noise_std,
-        estimated=estimated,
-        correlation_distance=problem.covariance.correlation_distance(),
-        trend=basis.kind,
+        noise_std=noise,
+        estimated=unknowns + ("noise_std",) * (noise_std is None),
+        correlation_distance=math.nan
+        if kernel.reads_points
+        else first.problem.covariance.correlation_distance(),
+        trend=first.data.basis.kind,
         covariates=measurements.covariates.shape[1],
         caveats=tuple(caveats),
-        solver=posterior.name,
-        **posterior.approximations,
+        solver=solvers,
+        tolerance=tolerance,
+        **solution.approximations,
     )
-    return Field(data, tolerance, posterior, report, Labels(covariates=names))
+    return Field(measurements, solution, report, labels)
+
+
+def _fit_one(request: Request) -> Fitted:
+    domain, measurements, kernel, noise_std, trend, labels, *_ = request
+    data = Data.of(domain, measurements, trend, labels.covariates)
+    (found, noise_std), caveats = estimate(data, kernel, None if noise_std is None else float(noise_std))
+    found = kernel.coupled(found, domain, data.sites.positions)
+    return Fitted(
+        request.solved(data, found.on(domain), noise_std), found, noise_std, kernel.unknowns, caveats
+    )
+
+
+def _without_repeats(
+    domain: Domain, measurements: Measurements, noise_std: Noise | None
+) -> tuple[Measurements, Indices]:
+    """Return the measurements without those that repeat an exact one, and the input rows of those."""
+    if noise_std is None or np.all(noise_std):
+        return measurements, np.empty(0, np.int64)
+    observed, positions = measurements.observed, domain.embed(measurements.points)
+    repeats = np.zeros_like(observed)
+    for index in np.flatnonzero(np.equal(noise_std, 0) & observed.any(axis=0)):
+        own = observed[:, index]
+        repeats[own, index] = find_repeats(domain, measurements.output(index), positions[own])
+    return measurements.without(repeats), measurements.rows[repeats.any(axis=1)]

@@ -1,7 +1,7 @@
 """The regular grid of a map."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,10 +10,16 @@ from besov.arrays import Floats, as_floats
 from besov.domains import Discrete, Domain, Euclidean, Graph, Product
 from besov.domains.discrete import Surface
 from besov.errors import InputError
+from besov.fields.model import Labels
+from besov.fields.report import Report
+
+if TYPE_CHECKING:
+    import xarray
 
 MOST_CELLS = 100_000_000
 # What a picture needs, on a line and in more dimensions.
 _PICTURE_CELLS = {1: 1000, 2: 100_000}
+_TITLES = {"std": "standard deviation"}
 _ROUND_STEPS = np.array([1, 2, 2.5, 5, 10])
 
 
@@ -28,18 +34,19 @@ def grid_lines(
     spacing: ArrayLike | None,
     bounds: ArrayLike | None,
     times: ArrayLike | None = None,
+    most_cells: int = MOST_CELLS,
 ) -> list[Floats]:
     """Return the grid's values along each coordinate."""
     if times is not None:
         if (space := space_of(domain)) is None:
             raise InputError(f"{domain!r} has no time, so leave out times. Product(space, Euclidean(1)) has.")
         lines = [
-            *grid_lines(space, points[:, :-1], spacing, bounds),
+            *grid_lines(space, points[:, :-1], spacing, bounds, None, most_cells),
             Euclidean(1).check(times, "times")[:, 0],
         ]
-        if not 0 < (count := math.prod(map(len, lines))) <= MOST_CELLS:
+        if not 0 < (count := math.prod(map(len, lines))) <= most_cells:
             raise InputError(
-                f"These times make {count:,} cells. Give at least one, for at most {MOST_CELLS:,}."
+                f"These times make {count:,} cells. Give at least one, for at most {most_cells:,}."
             )
         return lines
     if isinstance(domain, Discrete):
@@ -58,9 +65,9 @@ def grid_lines(
         )
     steps = np.broadcast_to(steps, spans.shape)
     cells = math.prod(float(span) / float(step) + 1 for span, step in zip(spans, steps, strict=True))
-    if cells > MOST_CELLS:
+    if cells > most_cells:
         raise InputError(
-            f"A spacing of {steps.min():g} makes {cells:.2g} cells, and the limit is {MOST_CELLS:,}. "
+            f"A spacing of {steps.min():g} makes {cells:.2g} cells, and the limit is {most_cells:,}. "
             "Use a wider spacing or narrower bounds."
         )
     return domain.grid_lines(extent, steps)
@@ -69,6 +76,29 @@ def grid_lines(
 def grid_points(lines: list[Floats]) -> Floats:
     """Return the grid's points. The first coordinate varies fastest, as it does in a raster."""
     return np.column_stack([axis.ravel(order="F") for axis in np.meshgrid(*lines, indexing="ij")])
+
+
+def dataset(report: Report, labels: Labels, lines: list[Floats], maps: dict[str, Any]) -> "xarray.Dataset":
+    """Return the maps with their coordinates. The axes run backwards, after that of the outputs."""
+    import xarray
+
+    domain, name = report.domain, labels.value or "the field"
+    coordinates = {
+        axis: (axis, line, domain.axis_attributes(axis))
+        for axis, line in zip(domain.axes, lines, strict=True)
+    } | node_labels(domain)
+    dimensions = domain.axes[::-1]
+    if (first := next(iter(maps.values()))).ndim > len(lines):
+        dimensions = ("output", *dimensions)
+        coordinates["output"] = ("output", list(labels.outputs or range(len(first))), {})
+    return xarray.Dataset(
+        {
+            kind: (dimensions, array, {"long_name": f"{_TITLES.get(kind, kind)} of {name}"})
+            for kind, array in maps.items()
+        },
+        coordinates,
+        {"domain": repr(domain), "kernel": repr(report.kernel), "noise_std": report.noise_std},
+    )
 
 
 def node_labels(domain: Domain) -> dict[str, Any]:

@@ -19,6 +19,9 @@ def chance_above(threshold: ArrayLike, mean: Floats, std: Floats) -> Floats:
     from scipy.special import ndtr
 
     level = as_floats(threshold, "threshold")
-    if level.shape not in ((), mean.shape) or np.isnan(level).any():
-        raise InputError(f"threshold must be a number, or one for each of the {len(mean):,} targets.")
+    if level.shape not in ((), mean.shape, mean.shape[1:]) or np.isnan(level).any():
+        each = f"one for each of the {len(mean):,} targets"
+        if mean.ndim > 1:
+            each = f"one for each of the {mean.shape[1]} outputs, or an array of shape {mean.shape}"
+        raise InputError(f"threshold must be a number, or {each}.")
     return ndtr(np.divide(mean - level, std, out=np.where(mean > level, np.inf, -np.inf), where=std > 0))

@@ -2,7 +2,7 @@
 
 import math
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,10 +21,10 @@ _USUAL_CELLS, _FEWER_CELLS, _CELLS_ON_A_LINE, _MOST_CELLS = 2**16, 2**13, 2**12,
 
 
 class Average(NamedTuple):
-    """The best estimate of a field's average, and its standard deviation."""
+    """The best estimate of a field's average, and its standard deviation: arrays, for several outputs."""
 
-    mean: float
-    std: float
+    mean: Any
+    std: Any
 
 
 def read_weights(weights: ArrayLike | None, count: int) -> Floats:
@@ -55,10 +55,9 @@ def corners(domain: Domain, times: ArrayLike | None = None) -> Floats:
 
 
 def cells(
-    covariance: Covariance, sites: Floats, bounds: ArrayLike | None, spacing: ArrayLike | None
+    domain: Domain, covariance: Covariance, sites: Floats, bounds: ArrayLike | None, spacing: ArrayLike | None
 ) -> tuple[Floats, Floats]:
     """Return the midpoints and the sizes of cells that tile a region."""
-    domain = covariance.domain
     if isinstance(domain, Discrete):
         (nodes,) = grids.grid_lines(domain, sites, spacing, bounds)
         return nodes, masses(domain)

@@ -5,47 +5,78 @@ from typing import Any
 
 import numpy as np
 
+from besov.domains.components import Components
 from besov.fields.descriptions import Describer
 from besov.fields.measurements import Measurements
 from besov.fields.model import Data, Labels
+from besov.fields.outputs.components import ComponentBasis, ComponentData
+from besov.fields.outputs.mixture import Decoupling, Mixture
 from besov.fields.report import Report
+from besov.fields.solution import Answer, Solution
 from besov.fields.trends import TrendBasis
-from besov.solvers import Posterior, Sites, restore
+from besov.solvers import Sites, restore
 from besov.solvers.prior import PriorPosterior
 
 Header = dict[str, Any]
 Arrays = dict[str, Any]
-Parts = tuple[Data, float | None, Posterior, Report, Labels]
+Parts = tuple[Measurements, Answer, Report, Labels]
 
 
 def pack(parts: Parts, pickling: bool = False) -> tuple[Header, Arrays]:
-    data, tolerance, posterior, report, labels = parts
-    describer = Describer(keeps_foreign=pickling)
+    measurements, solution, report, labels = parts
+    describer, basis = Describer(keeps_foreign=pickling), solution.latents[0].data.basis
     stored = report.kernel.stored(report.domain)
+    entries = describer.entries(replace(report, kernel=stored), "report")
     header = {
-        "tolerance": tolerance,
-        "report": describer.entries(replace(report, kernel=stored), "report"),
+        "tolerance": entries.pop("tolerance"),
+        "solvers": [latent.posterior.name for latent in solution.latents],
+        "report": entries,
         "labels": describer.entries(labels, "labels"),
     }
     return header, {
         **describer.arrays,
-        **_prefixed("measurements", vars(data.measurements)),
-        **_prefixed("trend", {"centre": data.basis.centre, "transform": data.basis.transform}),
-        **_prefixed("solver", dict(posterior.state)),
+        **_prefixed("measurements", vars(measurements)),
+        **_prefixed("trend", {"centre": basis.centre, "transform": basis.transform}),
+        **_prefixed("solver", dict(solution.state)),
     }
 
 
 def unpack(header: Header, arrays: Arrays) -> Parts:
     describer = Describer(arrays)
-    report = Report(**describer.arguments(header["report"]))
-    domain, measurements = report.domain, Measurements(**_section("measurements", arrays))
-    sites = Sites(domain, domain.embed(domain.check(measurements.points)))
-    data = Data(domain, measurements, sites, TrendBasis(domain, report.trend, **_section("trend", arrays)))
-    problem = data.problem(report.kernel, report.noise_std, header["tolerance"])
-    posterior = (
-        restore(problem, report.solver, _section("solver", arrays)) if len(sites) else PriorPosterior(problem)
-    )
-    return data, header["tolerance"], posterior, report, Labels(**describer.arguments(header["labels"]))
+    report = Report(**describer.arguments(header["report"]), tolerance=header["tolerance"])
+    measurements = Measurements(**_section("measurements", arrays))
+    report.domain.check(measurements.points)
+    solution = _restored(header, measurements, report, _section("trend", arrays), _section("solver", arrays))
+    return measurements, solution, report, Labels(**describer.arguments(header["labels"]))
+
+
+def _restored(
+    header: Header, measurements: Measurements, report: Report, trend: Arrays, state: Arrays
+) -> Answer:
+    domain, kernel, noise_std = report.domain, report.kernel, report.noise_std
+
+    def scalar_data(rows: Measurements) -> Data:
+        basis = TrendBasis(domain, report.trend, **trend)
+        return Data(domain, rows, Sites(domain, domain.embed(rows.points)), basis)
+
+    if "unmixing" in state and (separated := kernel.separated()):
+        covariance, solvers = separated[0].on(domain), enumerate(header["solvers"])
+
+        def latent(data: Data) -> Solution:
+            (index, solver), problem = next(solvers), data.posed(covariance, 0.0, report.tolerance)
+            return Solution(data, problem, restore(problem, solver, _section(str(index), state)))
+
+        decoupling = Decoupling(*(state[name] for name in Decoupling._fields))
+        return Mixture.of(scalar_data(measurements.output(0)), measurements.values, decoupling, latent)
+    space = kernel.space(domain)
+    if isinstance(space, Components):
+        basis = ComponentBasis(space, report.trend, **trend)
+        data: Data = ComponentData.lift(space, measurements, state.pop("scales"), basis)
+    else:
+        data = scalar_data(measurements)
+    problem = data.problem(kernel, noise_std, report.tolerance)
+    posterior = restore(problem, report.solver, state) if len(measurements) else PriorPosterior(problem)
+    return Solution(data, problem, posterior)
 
 
 def _prefixed(section: str, arrays: Arrays) -> Arrays:

@@ -73,9 +73,18 @@ class Kernel(ABC):
         """Whether the field has one real value at a point."""
         return True
 
+    @property
+    def reads_points(self) -> bool:
+        """Whether it is a function of the points' coordinates, which may have no value far from the sites."""
+        return False
+
     def space(self, domain: Domain) -> Domain:
         """Return the domain of the covariance: this one, or its `Components` for several outputs."""
         return domain
+
+    def separated(self) -> "tuple[Kernel, Floats] | None":
+        """Return a scalar kernel and a matrix, if this filled kernel is their product."""
+        return None
 
     def for_values(self, covariance: Floats) -> Self:
         """Return the kernel ready to be estimated from outputs with about this (q, q) covariance."""

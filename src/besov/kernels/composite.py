@@ -87,6 +87,10 @@ class Composite(Kernel):
     def variance_is_open(self) -> bool:
         return any(part.variance_is_open for part in self._parts)
 
+    @property
+    def reads_points(self) -> bool:
+        return any(part.reads_points for part in self._parts)
+
     def searches(self, survey: Survey, stretch: float = 0.5) -> dict[str, Search]:
         settings = zip(self._parts, self._surveys(survey), self._stretches(stretch), strict=True)
         return {
@@ -202,6 +206,12 @@ class Times(_Chain):
         super().__post_init__()
         if sum(not part.is_scalar for part in self.parts) > 1:
             raise InputError(f"In {self!r}, two factors have several outputs. All but one must be scalar.")
+
+    def separated(self) -> tuple[Kernel, Floats] | None:
+        for part in self.parts:
+            if pair := part.separated():
+                return Times(tuple(pair[0] if each is part else each for each in self.parts)), pair[1]
+        return None
 
     def __repr__(self) -> str:
         return " * ".join(f"({part!r})" if isinstance(part, Sum) else repr(part) for part in self.parts)

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from besov.covariances.compiled import Compiled
-from besov.covariances.warped import Warped
+from besov.covariances.warped import Viewed
 from besov.domains import Discrete
 from besov.errors import InputError
 from besov.solvers.base import Posterior, Problem, State
@@ -29,7 +29,7 @@ def check_solver(solver: str, sites: int) -> None:
 
 
 def solve(problem: Problem, solver: str) -> Posterior:
-    if isinstance(covariance := problem.covariance, Warped):
+    if isinstance(covariance := problem.covariance, Viewed):
         return WarpedPosterior(solve(unwarped(problem, covariance), solver), covariance)
     compiled = isinstance(problem.covariance, Compiled)
     if solver in ("neighbors", "iterative") and not compiled:
@@ -45,7 +45,7 @@ def solve(problem: Problem, solver: str) -> Posterior:
 
 
 def restore(problem: Problem, solver: str, state: State) -> Posterior:
-    if isinstance(covariance := problem.covariance, Warped):
+    if isinstance(covariance := problem.covariance, Viewed):
         return WarpedPosterior(restore(unwarped(problem, covariance), solver, state), covariance)
     check_solver(solver, len(problem.sites))
     return _posterior_class(solver).restore(problem, state)

@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from besov.arrays import Floats, Indices
-from besov.covariances.warped import Warped
+from besov.covariances.warped import Viewed
 from besov.solvers.base import Inverse, Posterior, Predictor, Problem, Sites, State
 
 
-def unwarped(problem: Problem, covariance: Warped) -> Problem:
+def unwarped(problem: Problem, covariance: Viewed) -> Problem:
     """Return the equivalent problem on the warped positions."""
     sites = Sites(covariance.inner.domain, covariance.warp(problem.sites.positions))
     return replace(problem, covariance=covariance.inner, sites=sites)
@@ -19,13 +19,13 @@ def unwarped(problem: Problem, covariance: Warped) -> Problem:
 class WarpedPosterior(Posterior):
     """The posterior of the `unwarped` problem, asked about the original positions."""
 
-    def __init__(self, inner: Posterior, covariance: Warped) -> None:
+    def __init__(self, inner: Posterior, covariance: Viewed) -> None:
         self._inner, self._warp, self.trend = inner, covariance.warp, inner.trend
         self._covariance = covariance
         vars(self)["name"] = inner.name
 
     @property
-    def prior(self) -> Warped:
+    def prior(self) -> Viewed:
         return self._covariance
 
     @classmethod

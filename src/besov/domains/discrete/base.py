@@ -136,13 +136,18 @@ class Discrete(Domain):
         return np.sqrt((mass[first] + mass[second]) / (2 * np.abs(stiffness)))
 
     @cached_property
-    def _paths(self) -> "Paths":
-        from besov.domains.discrete.paths import Paths
-
+    def edges(self) -> Any:
+        """The length of each edge, as a sparse matrix."""
         edges = self.pencil.stiffness.tocoo(copy=True)
         edges.eliminate_zeros()
         edges.data = self._edge_lengths(edges.row, edges.col, edges.data)
-        return Paths.through(edges.tocsr())
+        return edges.tocsr()
+
+    @cached_property
+    def _paths(self) -> "Paths":
+        from besov.domains.discrete.paths import Paths
+
+        return Paths.through(self.edges)
 
     @property
     def reach(self) -> float:

@@ -44,6 +44,10 @@ class Derived(MatrixKernel):
     def variance_is_open(self) -> bool:
         return self.kernel.variance_is_open
 
+    @property
+    def reads_points(self) -> bool:
+        return self.kernel.reads_points
+
     def searches(self, survey: Survey, stretch: float = 0.5) -> dict[str, Search]:
         return self.kernel.searches(survey, stretch)
 

@@ -52,6 +52,9 @@ class Coregional(Derived):
     def space(self, domain: Domain) -> Components:
         return Components(domain, len(self._seen if self.matrix is None else self.matrix))  # type: ignore[arg-type]
 
+    def separated(self) -> tuple[Kernel, Floats]:
+        return self.kernel, np.array(self.matrix)
+
     def for_values(self, covariance: Floats) -> Self:
         if self.matrix is not None:
             return self

@@ -1,0 +1,1 @@
+"""Fields with several outputs, as scalar problems."""

@@ -1,0 +1,142 @@
+"""Estimating a kernel of several outputs and their noise, with care where the data cannot decide them."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from besov.arrays import Floats
+from besov.domains.components import Components
+from besov.errors import InputError
+from besov.fields import estimation
+from besov.fields.measurements import Measurements, Noise
+from besov.fields.model import Data
+from besov.fields.outputs import joint_search, shared_search
+from besov.fields.repeats import find_copies
+from besov.fields.survey import take_survey
+from besov.kernels import Coregional, Kernel
+from besov.progress import announce
+
+# Of an output's magnitude: a spread below this is rounding.
+_ROUNDING = 16e-15
+# Smaller problems are cheap enough to use every value.
+_MOST_JOINT_VALUES, _MOST_JOINT_OUTPUTS, _ENOUGH_COMPLETE_ROWS = 1000, 4, 1000
+
+
+class Estimate(NamedTuple):
+    kernel: Kernel
+    noise_std: Noise
+    caveats: list[str]
+
+
+def estimate_outputs(
+    shared: Data, space: Components, measurements: Measurements, kernel: Kernel, noise_std: Noise | None
+) -> Estimate:
+    """Return the completed parameters. `shared` has the sites and the trend of the measurements."""
+    if not kernel.unknowns and noise_std is not None:
+        return Estimate(kernel, noise_std, [])
+    announce("Estimating the kernel")
+    observed, caveats = measurements.observed, []
+    if not observed.any(axis=0).all():
+        raise InputError(
+            f"Column {observed.any(axis=0).argmin()} of values has no value to estimate from. Leave it out."
+        )
+    if noise_std is None and (copies := _copies(measurements, shared.sites.positions)).any():
+        caveats.append(estimation._COPIES.format(copies.any(axis=1).sum()))
+        measurements, shared = measurements.without(copies), shared.where((observed & ~copies).any(axis=1))
+        observed = measurements.observed
+
+    values = measurements.values.reshape(observed.shape)
+    magnitudes = np.nanmax(np.abs(values), axis=0)
+    magnitudes[magnitudes == 0] = 1
+    residuals = _residuals(values, shared.design)
+    residuals[:, np.nanmax(np.abs(residuals), axis=0) <= _ROUNDING * magnitudes] *= 0
+    survey = take_survey(shared.sites, np.ones(1))
+    places = min(len(np.unique(survey.sample, axis=0)), int(observed.sum(axis=0).min()))
+    free = places - shared.design.shape[1]
+    if places < 3 or free < 2:
+        guess = _assume(shared, space, kernel, noise_std, 4 * magnitudes**2, magnitudes / 5)
+        return Estimate(*guess, [*caveats, estimation._TOO_FEW.format(places)])
+    if not np.nansum(residuals**2):
+        rounding = 1e-15 * magnitudes
+        guess = _assume(shared, space, kernel, noise_std, rounding**2, rounding)
+        return Estimate(*guess, [*caveats, estimation._CONSTANT])
+
+    seen = _covariance(residuals, (_ROUNDING * magnitudes) ** 2)
+    if isinstance(kernel, Coregional) and (rows := _decoupled_rows(measurements)) is not None:
+        found, noise = shared_search.maximise(shared, rows, residuals[rows], kernel, noise_std)
+    else:
+        found, noise = joint_search.maximise(
+            shared, space, measurements, seen, kernel.for_values(seen), noise_std
+        )
+    if isinstance(kernel, Coregional) and kernel.matrix is None:
+        found = _with_room(found, shared, seen.diagonal() * min(0.5, 4 / len(measurements)))
+    # Each output has a variance and a noise, and a part in the shape.
+    sites_per_parameter = free / (1 + (noise_std is None) + max(len(kernel.unknowns) - 2, 1) / space.outputs)
+    if kernel.variance_is_open and sites_per_parameter < estimation._ENOUGH_SITES_PER_PARAMETER:
+        factor = estimation._student_factor(sites_per_parameter)
+        found, noise = found.scaled(factor**2), noise * (factor if noise_std is None else 1)
+        caveats.append(estimation._FEW.format(places, factor))
+    return Estimate(found, noise, caveats)
+
+
+def _copies(measurements: Measurements, positions: Floats) -> np.ndarray:
+    observed = measurements.observed
+    copies = np.zeros_like(observed)
+    for index, own in enumerate(observed.T):
+        copies[own, index] = find_copies(measurements.output(index), positions[own])
+    return copies
+
+
+def _residuals(values: Floats, design: Floats) -> Floats:
+    """Return what least squares leaves of each output. The second pass removes the first's rounding."""
+    residuals = values.copy()
+    for column in residuals.T:
+        own = ~np.isnan(column)
+        terms = design[own]
+        for _ in range(2):
+            column[own] -= terms @ np.linalg.lstsq(terms.T @ terms, column[own] @ terms)[0]
+    return residuals
+
+
+def _covariance(residuals: Floats, least: Floats) -> Floats:
+    """Return a semidefinite covariance of the outputs. Gaps weaken only its correlations."""
+    filled, counts = np.nan_to_num(residuals), np.isfinite(residuals).sum(axis=0)
+    return filled.T @ filled / np.sqrt(np.outer(counts, counts)) + np.diag(least)
+
+
+def _decoupled_rows(measurements: Measurements) -> np.ndarray | None:
+    """Return the rows that have every output, if those alone will do for estimation."""
+    observed = measurements.observed
+    complete = observed.all(axis=1)
+    small = observed.sum() <= _MOST_JOINT_VALUES and observed.shape[1] <= _MOST_JOINT_OUTPUTS
+    enough = complete.sum() >= min(len(complete) / 2, _ENOUGH_COMPLETE_ROWS)
+    return (
+        complete if not measurements.error_std.any() and (complete.all() or (enough and not small)) else None
+    )
+
+
+def _assume(
+    shared: Data, space: Components, kernel: Kernel, noise_std: Noise | None, variances: Floats, noise: Floats
+) -> tuple[Kernel, Noise]:
+    """Fill in the open parameters without the likelihood."""
+    kernel, variance = (
+        kernel.for_values(np.diag(variances)),
+        variances.max() if space.shares_noise else variances[0],
+    )
+    survey = take_survey(shared.sites, np.array([math.sqrt(variance)]))
+    guesses = {name: search.origin + search.start for name, search in kernel.searches(survey).items()}
+    if noise_std is None:
+        noise_std = float(noise.max()) if space.shares_noise else noise
+    return kernel.filled(guesses, variance), noise_std
+
+
+def _with_room(kernel: Kernel, shared: Data, least: Floats) -> Kernel:
+    """Raise each output's variance to `least`: a field too weak to detect may still be there."""
+    assert isinstance(kernel, Coregional)
+    matrix, variance = (
+        np.array(kernel.matrix),
+        kernel.kernel.on(shared.domain).diagonal(shared.sites.positions[:16]).max(),
+    )
+    return replace(kernel, matrix=matrix + np.diag((least / variance - matrix.diagonal()).clip(0)))

@@ -1,0 +1,75 @@
+"""Fitting several outputs: as independent scalar fields where they decouple, and else as one problem."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from besov.domains.components import Components
+from besov.errors import InputError
+from besov.fields.measurements import Noise
+from besov.fields.model import Data
+from besov.fields.outputs.components import ComponentData, balancing_scales
+from besov.fields.outputs.estimation import estimate_outputs
+from besov.fields.outputs.mixture import Mixture, decouple, separate_noise
+from besov.fields.requests import Fitted, Request
+from besov.fields.solution import Answer
+from besov.kernels import Coregional, Kernel
+from besov.limits import require_memory
+from besov.solvers import check_solver
+
+_PROBES = 16
+
+
+def fit_outputs(request: Request) -> Fitted:
+    domain, measurements, kernel, noise_std, trend, labels, *_ = request
+    outputs = measurements.observed.shape[1]
+    require_memory(8 * outputs**2, f"A fit of {outputs:,} outputs", "Give one column per output.")
+    if kernel.is_scalar:
+        # Each output needs a variance of its own, unless one was given for all.
+        kernel = Coregional(kernel, None if kernel.variance_is_open else np.eye(outputs))
+    space = kernel.for_values(np.eye(outputs)).space(domain)
+    assert isinstance(space, Components)
+    if space.outputs != outputs:
+        raise InputError(
+            f"values has shape {measurements.values.shape}, but {kernel!r} has {space.outputs} outputs on "
+            f"{domain!r}. Give one column for each."
+        )
+    if isinstance(trend, str) and trend == "auto":
+        trend = space.usual_trend
+    # The sites and their trend, which all outputs share. Its values only stand in.
+    blank = np.zeros(len(measurements))
+    shared = Data.of(domain, replace(measurements, values=blank, error_std=blank), trend, labels.covariates)
+    found, noise_std, caveats = estimate_outputs(shared, space, measurements, kernel, noise_std)
+    found = kernel.coupled(found, domain, shared.sites.positions)
+    if measurements.values.ndim == 1:
+        noise_std = float(np.squeeze(noise_std))
+    elif np.ndim(noise_std) or not space.shares_noise:
+        noise_std = np.broadcast_to(noise_std, outputs)
+    solution = _decoupled(request, shared, found, noise_std) or _joint(request, shared, found, noise_std)
+    return Fitted(solution, found, noise_std, kernel.unknowns, caveats)
+
+
+def _decoupled(request: Request, shared: Data, kernel: Kernel, noise_std: Noise) -> Answer | None:
+    measurements, separated = request.measurements, kernel.separated()
+    if separated is None or measurements.values.ndim == 1 or not measurements.observed.all():
+        return None
+    if (noise := separate_noise(noise_std**2 + measurements.error_std**2)) is None:
+        return None
+    scalar, matrix = separated
+    covariance = scalar.on(request.domain)
+    variance = float(covariance.diagonal(shared.sites.positions[:_PROBES]).max()) or 1.0
+    decoupling = decouple(matrix, variance, *noise)
+    return Mixture.of(
+        shared, measurements.values, decoupling, lambda data: request.solved(data, covariance, 0)
+    )
+
+
+def _joint(request: Request, shared: Data, kernel: Kernel, noise_std: Noise) -> Answer:
+    measurements, covariance = request.measurements, kernel.on(request.domain)
+    check_solver(request.solver, int(measurements.observed.sum()))
+    space = covariance.domain
+    assert isinstance(space, Components)
+    variances = covariance.diagonal(space.embed(measurements.points[:_PROBES])).reshape(-1, space.outputs)
+    scales = balancing_scales(space, variances.max(axis=0) + noise_std**2)
+    data = ComponentData.lift(space, measurements, scales, shared.basis.kind, request.labels.covariates)
+    return request.solved(data, covariance, noise_std)
