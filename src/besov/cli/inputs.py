@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from besov.domains import Discrete
     from besov.io import Measurements, Notation
 
+_SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " "}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
@@ -28,6 +30,19 @@ class Reading:
         Literal["point", "comma"] | None,
         option(INPUT, "point|comma", "The decimal mark, where a number like 1,234 leaves it open."),
     ] = None
+    separator: Annotated[
+        str | None,
+        option(INPUT, "CHAR", "What separates cells, if it is misread: a character, tab or space."),
+    ] = None
+    header: Annotated[
+        int | None, option(INPUT, "LINE", "The line that names the columns, if it is misread. 0 for none.")
+    ] = None
+    encoding: Annotated[
+        str | None, option(INPUT, "NAME", "The encoding of text that is not Unicode or Windows-1252.")
+    ] = None
+    sheet: Annotated[
+        str | None, option(INPUT, "NAME", "The sheet of a workbook that has several tables.")
+    ] = None
 
     @property
     def coordinates(self) -> tuple[str, ...]:
@@ -37,7 +52,15 @@ class Reading:
     def notation(self) -> "Notation":
         from besov.io import Notation
 
-        return Notation(tuple(self.missing or ()), {"point": ".", "comma": ",", None: None}[self.decimal])
+        separator = _SEPARATORS.get(self.separator or "", self.separator)
+        if separator is not None and (len(separator) != 1 or separator in '"\r\n' or not separator.isascii()):
+            raise InputError(f"--separator takes one character, or tab or space, not {separator!r}.")
+        if (self.header or 0) < 0:
+            raise InputError(
+                f"--header takes a line's number, or 0 if no line names the columns, not {self.header}."
+            )
+        decimal = {"point": ".", "comma": ",", None: None}[self.decimal]
+        return Notation(tuple(self.missing or ()), decimal, self.encoding, separator, self.header, self.sheet)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,14 +97,23 @@ class Geometry:
 
         if self.mesh is not None:
             return io.read_mesh(self.mesh)
-        return self.domain if self.graph is None else io.read_graph(self.graph, self.nodes, notation)
+        return (
+            self.domain
+            if self.graph is None
+            else io.read_graph(self.graph, self.nodes, notation.for_other_files())
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
     """A table of measurements, and which of its columns and rows to use."""
 
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The measurements: CSV, plain or gzipped.")]
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="The measurements: CSV or other text, xlsx, Parquet, NetCDF, or - for stdin."
+        ),
+    ]
     value: Annotated[str, option(INPUT, "COL", "The column to map.")]
     reading: Reading
     geometry: Geometry

@@ -27,7 +27,7 @@ def fit_file(source: Source, model: Model, request: Request, save: Path | None) 
     model.arguments()
     data = source.read()
     sites = data.points[~np.isnan(data.values)]
-    targets = prepare(request, data.domain, sites, data.labels, source.reading.notation)
+    targets = prepare(request, data.domain, sites, data.labels, source.reading.notation.for_other_files())
     field = model.fit(data)
     if save is not None:
         field.save(save)

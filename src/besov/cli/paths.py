@@ -7,6 +7,9 @@ from pathlib import Path
 
 from besov.errors import InputError
 
+_STANDARD_INPUT = Path("-")
+_FOLDER_FORMATS = (".zarr", ".parquet", ".pq", ".besov")
+
 
 def check_paths(sources: Iterable[Path | None], results: Mapping[str, Path | None]) -> None:
     """Refuse paths that cannot be read, and those that cannot or must not be written, given by option."""
@@ -14,21 +17,29 @@ def check_paths(sources: Iterable[Path | None], results: Mapping[str, Path | Non
     written = {flag: path for flag, path in results.items() if path is not None}
     if "--plot" in written and written["--plot"].suffix.lower() != ".png":
         raise InputError(f"--plot writes a PNG picture, so end the name {written['--plot']} in .png.")
+    if inputs.count(_STANDARD_INPUT) > 1:
+        raise InputError("Only one file can come from the standard input. Give the other by its name.")
     for path in inputs:
-        if path.is_dir() or not path.exists():
-            raise InputError(
-                f"Cannot read {path}: {'it is a folder' if path.is_dir() else 'there is no such file'}."
-            )
+        if path != _STANDARD_INPUT and not path.exists():
+            raise InputError(f"Cannot read {path}: there is no such file.")
+        if path.is_dir() and path.suffix.lower() not in _FOLDER_FORMATS:
+            raise InputError(f"Cannot read {path}: it is a folder, and not named .zarr or .parquet.")
     for flag, path in written.items():
-        if any(_same_file(path, other) for other in inputs):
-            raise InputError(f"{flag} {path} would overwrite an input. Choose another name.")
         _check_writable(path)
+        if any(_overlap(path, other) for other in inputs):
+            raise InputError(f"{flag} {path} would overwrite an input. Choose another name.")
     for (flag, path), (other_flag, other) in combinations(written.items(), 2):
-        if _same_file(path, other):
+        if _overlap(path, other):
             raise InputError(f"{flag} and {other_flag} both name {path}. Give each its own file.")
 
 
-def _same_file(one: Path, other: Path) -> bool:
+def _overlap(one: Path, other: Path) -> bool:
+    """Whether two paths are one file, or one is inside the other, as a part of a store is."""
+    if other == _STANDARD_INPUT:
+        # The shell may have opened the very same file.
+        other = Path("/dev/stdin")
+    elif other.resolve() in one.resolve().parents or one.resolve() in other.resolve().parents:
+        return True
     if one.exists() and other.exists():
         return one.samefile(other)
     # Where neither exists there is no asking whether the file system tells case apart.
@@ -39,7 +50,7 @@ def _check_writable(path: Path) -> None:
     folder = path.resolve().parent
     if not folder.is_dir():
         raise InputError(f"Cannot write {path}: the folder {folder} does not exist. Create it first.")
-    if path.exists() and not path.is_file():
+    if path.exists() and not (path.is_file() or path.suffix.lower() == ".zarr"):
         kind = "a folder" if path.is_dir() else "not an ordinary file"
         raise InputError(f"Cannot write {path}: it is {kind}. Give a file name.")
     if not os.access(folder, os.W_OK | os.X_OK) or (path.exists() and not os.access(path, os.W_OK)):

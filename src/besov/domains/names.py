@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 _PLACE = r"((decimal|station|site|gps) ?)?"
-_DEGREES = r"( ?(deg|degrees?|dd|decimal|wgs ?84))*"
-_LENGTH = r"( (m|km|ft|coord))?"
+_DEGREES = r"( ?(deg|degrees?|dd|decimal|dms|wgs ?84))*"
+_LENGTH = r"( (m|km|ft|metres|meters|coord))?"
 _SPELLINGS = {
     "lon": rf"{_PLACE}(lon|long|lng|longitude)s?{_DEGREES}( e| east)?",
     "lat": rf"{_PLACE}(lat|latitude)s?{_DEGREES}( n| north)?",
@@ -17,7 +17,7 @@ _SPELLINGS = {
 
 def fold(name: str) -> str:
     """Return a name without the differences that a user does not see or mean."""
-    return unicodedata.normalize("NFKC", name).strip().casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
 def axis_of(name: str) -> str | None:

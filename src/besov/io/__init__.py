@@ -4,12 +4,12 @@ from besov.io.coordinates import EARTH
 from besov.io.graphs import read_graph
 from besov.io.measurements import Measurements, read_measurements
 from besov.io.meshes import read_mesh
-from besov.io.numbers import Notation
+from besov.io.notation import Notation
 from besov.io.results import REALIZATION, RESULTS, SAMPLE, grid_axes, realization_coordinate, sample_columns
 from besov.io.table import naming_lines
 from besov.io.targets import Targets, domain_of_targets, read_targets
 from besov.io.times import choose_times, with_dates
-from besov.io.writing import output_format, write_grid, write_points
+from besov.io.writing import output_format, write_grid, write_points, write_table
 
 __all__ = [
     "EARTH",
@@ -33,4 +33,5 @@ __all__ = [
     "with_dates",
     "write_grid",
     "write_points",
+    "write_table",
 ]

@@ -1,22 +1,26 @@
 """Columns as checked quantities and points."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from besov.arrays import Floats, require
-from besov.domains import Discrete, Domain, Euclidean, Graph
+from besov.domains import Discrete, Domain, Euclidean, Graph, Sphere
 from besov.domains.discrete import Surface
 from besov.errors import InputError
-from besov.io.numbers import NO_FILL, Notation, read_numbers, suspect_fills
-from besov.io.table import Table, Texts, listing, naming_lines
+from besov.fields.grids import space_of
+from besov.io.angles import read_angles
+from besov.io.fills import declared_fills, suspect_fills, suspect_values
+from besov.io.notation import NO_FILL, Notation
+from besov.io.numbers import read_numbers
+from besov.io.table import Mask, Table, listing, naming_lines
 from besov.io.times import read_dates
-
-Mask = NDArray[np.bool_]
 
 # Of the diagonal of the box round a mesh.
 _FARTHEST_FROM_SURFACE = 0.05
+_MOST_FILLS_NAMED = 4
 
 
 def read_quantity(
@@ -24,21 +28,29 @@ def read_quantity(
 ) -> Floats:
     """Return a column with NaN for no value. Rows that are `needed` must have one, and the rest are NaN."""
     numbers = read_numbers(table, column, notation)
-    numbers[np.isin(numbers, notation.fills)] = np.nan
+    numbers[declared_fills(numbers, notation)] = np.nan
     _keep_needed(table, column, numbers, needed)
-    if (suspects := np.flatnonzero(suspect_fills(numbers, notation))).size:
-        fill = numbers[suspects[0]]
+    if (suspects := np.flatnonzero(suspect_values(numbers, notation))).size:
+        # Other cells may hold other fills, and one message should name them all.
+        firsts = suspects[np.unique(numbers[suspects], return_index=True)[1][:_MOST_FILLS_NAMED]]
+        options = " ".join(f"--missing {_shortest(fill)}" for fill in numbers[firsts])
         raise table.fault(
             column,
-            np.flatnonzero(numbers == fill),
-            f"looks like a fill value. Add --missing {str(fill).removesuffix('.0')} "
-            f"if it stands for no value, or --missing {NO_FILL} if it was measured.",
+            suspects,
+            f"looks like a fill value. Add {options} if it stands for no value, "
+            f"or --missing {NO_FILL} if it was measured.",
         )
     if not signed and (numbers < 0).any():
         raise table.fault(
             column, np.flatnonzero(numbers < 0), "is negative, which a standard deviation cannot be."
         )
     return numbers
+
+
+def _shortest(fill: float) -> str:
+    """Return a fill as people write it, also if a file held it in single precision."""
+    is_single = not fill.is_integer() and float(np.float32(fill)) == fill
+    return str(np.float32(fill) if is_single else fill).removesuffix(".0")
 
 
 def read_points(
@@ -61,7 +73,12 @@ def read_points(
         return _located(
             table, read_points(table, columns, Euclidean(len(columns)), notation, needed=needed), domain, rows
         )
-    coordinates = [read_numbers(table, column, notation) for column in columns[: len(columns) - dates]]
+    coordinates = (
+        read_angles(table, columns[:2], notation) if isinstance(space_of(domain) or domain, Sphere) else []
+    )
+    coordinates += [
+        read_numbers(table, column, notation) for column in columns[len(coordinates) : len(columns) - dates]
+    ]
     coordinates += [read_dates(table, columns[-1], rows)] if dates else []
     # Any index or day is as good as another, 999 and 9999 among them.
     fillable = () if needed is None or isinstance(domain, Discrete) else columns[: len(columns) - dates]
@@ -83,7 +100,7 @@ def read_points(
 def _read_nodes(table: Table, column: int, graph: Graph, rows: Mask) -> Floats:
     points = np.full((len(rows), 1), np.nan)
     try:
-        points[rows, 0] = graph.index(node_names(table.columns[column][rows]).tolist())
+        points[rows, 0] = graph.index(node_names(table, column)[rows].tolist())
     except InputError as error:
         raise table.fault(
             column,
@@ -93,12 +110,11 @@ def _read_nodes(table: Table, column: int, graph: Graph, rows: Mask) -> Floats:
     return points
 
 
-def node_names(cells: Texts) -> Texts:
+def node_names(table: Table, column: int) -> NDArray[Any]:
     """Return names without spaces round them, or the ".0" that whole numbers get from a column of floats."""
-    names = np.strings.strip(cells)
-    whole = np.strings.endswith(names, ".0")
-    names[whole] = [name[:-2] if name[:-2].isdigit() else name for name in names[whole].tolist()]
-    return names
+    spellings, codes = table.spellings(column)
+    names = [name[:-2] if name.endswith(".0") and name[:-2].isdigit() else name for name in spellings]
+    return np.array(names, object)[codes]
 
 
 def _located(table: Table, places: Floats, surface: Surface, rows: Mask) -> Floats:

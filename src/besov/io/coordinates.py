@@ -5,29 +5,19 @@ from collections.abc import Collection, Sequence
 
 from besov.domains import Discrete, Domain, Euclidean, Sphere
 from besov.domains.discrete import Surface
+from besov.domains.names import axis_of, fold
 from besov.errors import InputError
 from besov.fields.grids import space_of
-from besov.io.table import Header, fold, listing
+from besov.io.table import Header, listing
 
 EARTH = Sphere(radius=6371)
 
-_PLACE = r"((decimal|station|site|gps) ?)?"
-_DEGREES = r"( ?(deg|degrees?|dd|decimal|wgs ?84))*"
-_LENGTH = r"( (m|km|ft|coord))?"
-_SPELLINGS = {
-    "lon": rf"{_PLACE}(lon|long|lng|longitude)s?{_DEGREES}( e| east)?",
-    "lat": rf"{_PLACE}(lat|latitude)s?{_DEGREES}( n| north)?",
-    "x": rf"(x|easting){_LENGTH}",
-    "y": rf"(y|northing){_LENGTH}",
-    "z": rf"z{_LENGTH}",
-}
 _HINT_OF_DEGREES = re.compile(r"(?<![a-z])(lon|lng|lat)|(lon|long|lng|lat|itude)(?![a-z])")
 
 
-def axis_of(name: str) -> str | None:
-    """Return the axis that a column's name stands for: lon, lat, x, y, z or none."""
-    words = " ".join(re.findall(r"[^\W_]+", fold(name)))
-    return next((axis for axis, spelling in _SPELLINGS.items() if re.fullmatch(spelling, words)), None)
+def names_coordinates(names: Sequence[str]) -> bool:
+    axes = set(map(axis_of, names))
+    return {"lon", "lat"} <= axes or {"x", "y"} <= axes
 
 
 def choose_coordinates(

@@ -2,49 +2,35 @@
 
 import math
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Callable, Iterable
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from besov.arrays import Floats
-from besov.io.table import Table, Texts
+from besov.io.notation import Notation
+from besov.io.table import Cells, Mask, Table, contains, is_numeric
 
-NO_FILL = "none"
-
-_BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
-_USUAL_FILLS = (
-    *(sign * fill for sign in (1, -1) for fill in (99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99)),
-    *(-99, 99999, -99999, 999999, -999999, 32767, -32767, -32768),
-)
-# NetCDF's and GDAL's fills are 1e20 and beyond, and are printed to any number of digits.
-_HUGE_FILL = 1e20
-_FEWEST_TO_JUDGE = 3
+BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 
 _DECIMAL = re.compile(r"\s*[+-]?\d+([.,])\d+([eE][+-]?\d+)?\s*")
-_MAYBE_THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*")
-_GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
-_ANGLE = re.compile(r"[+-]?\d+\s*[°º:].*|[\d.,\s]+[NSEW]")
+_MAYBE_THOUSANDS = re.compile(r"\s*[+−-]?[1-9]\d{0,2}[.,]\d{3}\s*")
+_SPACED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([ '’]\d{3})+([.,]\d+)?")
+_FORTRAN_EXPONENT = re.compile(r"(?<=\d)[dD](?=[+-]\d+$)")
+_OTHER_MARK = {",": ".", ".": ","}
 _MARK_NAMES = {",": "comma", ".": "point"}
-
-
-@dataclass(frozen=True)
-class Notation:
-    """What the user has said about a file's numbers: what stands for no value, and the decimal mark."""
-
-    missing: tuple[str, ...] = ()
-    decimal: str | None = None
-
-    @property
-    def fills(self) -> list[float]:
-        return [number for text in self.missing if not math.isnan(number := to_number(text))]
 
 
 def to_number(text: str) -> float:
     """Return the number in a piece of text with either decimal mark, or NaN."""
+    text = unicodedata.normalize("NFKC", text).strip(' \t"').replace("−", "-")
+    if _SPACED_THOUSANDS.fullmatch(text):
+        text = re.sub("[ '’]", "", text)
     try:
-        return float(text.replace(",", "."))
+        # Python would take 1_2 for 12.
+        return math.nan if "_" in text else float(_FORTRAN_EXPONENT.sub("e", text).replace(",", "."))
     except ValueError:
         return math.nan
 
@@ -58,56 +44,77 @@ def certain_marks(cells: Iterable[str]) -> frozenset[str]:
 def read_numbers(table: Table, column: int, notation: Notation) -> Floats:
     """Return a column as floats, with NaN for blanks. Fill values stay as they are."""
     cells = table.columns[column]
-    blanks = _BLANKS | {text.strip().lower() for text in notation.missing if math.isnan(to_number(text))}
-    commas = _containing(cells, ",")
-    try:
-        numbers = cells.astype(np.float64)
-    except ValueError:
-        numbers = np.fromiter(map(to_number, cells), np.float64, len(cells))
-    unread = [
-        int(row) for row in np.flatnonzero(~np.isfinite(numbers)) if cells[row].strip().lower() not in blanks
-    ]
-    if unread:
-        raise table.fault(column, unread, _why_unread(cells[unread[0]].strip(), unread[0]))
-    known = np.isfinite(numbers)
-    _check_marks(table, column, commas & known, _containing(cells, ".") & known, notation.decimal)
+    if is_numeric(cells):
+        numbers = np.array(cells.cast(pa.float64(), safe=False))
+        _refuse_unread(table, column, np.isinf(numbers))
+        return numbers
+    texts, decimal = _without_thousands(table.texts(column))
+    numbers, unread = convert(texts, notation, to_number)
+    _refuse_unread(table, column, unread)
+    _check_marks(table, column, texts, np.isfinite(numbers), decimal or notation.decimal)
     return numbers
 
 
-def suspect_fills(numbers: Floats, notation: Notation) -> NDArray[np.bool_]:
-    """Mark the numbers that are often used for "no value" and lie well outside all the others."""
-    usual = np.isin(numbers, [*_USUAL_FILLS, *notation.fills]) | (np.abs(numbers) >= _HUGE_FILL)
-    others = numbers[~usual & ~np.isnan(numbers)]
-    if NO_FILL in map(str.lower, notation.missing) or len(others) < _FEWEST_TO_JUDGE:
-        return np.zeros(len(numbers), bool)
-    # Measurements that are themselves huge pass the mark for huge fills in the ordinary way.
-    if np.abs(others).max() > _HUGE_FILL / 1000:
-        usual &= np.abs(numbers) > 1e9 * _HUGE_FILL
-    margin = others.std()
-    return usual & ((numbers < others.min() - margin) | (numbers > others.max() + margin))
+def convert(texts: Cells, notation: Notation, read: Callable[[str], float]) -> tuple[Floats, Mask]:
+    """Return the numbers in texts, and which are neither finite nor blank. Unusual notations go to `read`."""
+    blanks = BLANKS | {text.strip().lower() for text in notation.missing if math.isnan(to_number(text))}
+    texts = pc.utf8_trim_whitespace(texts)
+    # Plain numbers have none of the letters that blanks are written with, and need no search for them.
+    numbers, blank = as_plain_numbers(texts), np.zeros(len(texts), bool)
+    if numbers is None or not np.isfinite(numbers).all():
+        blank = np.asarray(pc.is_in(pc.utf8_lower(texts), pa.array(sorted(blanks))), bool)
+        texts = pc.if_else(blank, "nan", texts)
+        numbers = as_plain_numbers(pc.replace_substring(texts, ",", "."))
+    if numbers is None:
+        numbers = np.fromiter(map(read, texts.to_pylist()), np.float64, len(texts))
+    return numbers, ~(blank | np.isfinite(numbers))
 
 
-def _containing(cells: Texts, mark: str) -> NDArray[np.bool_]:
-    return np.strings.find(cells, mark) >= 0
+def as_plain_numbers(texts: Cells) -> Floats | None:
+    """Return texts as floats if every one is a number as programs write it."""
+    try:
+        # Failing is slow, so a few cells go first.
+        texts[:100].cast(pa.float64())
+        return np.array(texts.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
 
 
-def _why_unread(cell: str, row: int) -> str:
-    if math.isinf(to_number(cell)):
-        return "is not a finite number. Correct it or empty the cell."
-    if _GROUPED.fullmatch(cell):
-        return "has thousands separators. Save the file without them."
-    if _ANGLE.fullmatch(cell):
-        return (
-            "is not a plain number. Angles must be signed decimal degrees, not degrees, minutes and seconds."
+def _without_thousands(texts: Cells) -> tuple[Cells, str | None]:
+    """Remove the thousands' separators and return the decimal mark, if a cell like 1,234.5 shows them."""
+    if not contains(texts, ","):
+        return texts, None
+    for decimal, other in _OTHER_MARK.items():
+        start, group, fraction = r"^\s*[+−-]?[1-9]\d{0,2}", rf"([{other}]\d{{3}})", rf"([{decimal}]\d+)"
+        if contains(texts, other) and _matching(texts, rf"{start}{group}+({fraction}|{group})\s*$").any():
+            grouped = _matching(texts, rf"{start}{group}+{fraction}?\s*$")
+            return pc.if_else(grouped, pc.replace_substring(texts, other, ""), texts), decimal
+    return texts, None
+
+
+def _matching(texts: Cells, pattern: str) -> Mask:
+    return np.asarray(pc.match_substring_regex(texts, pattern), bool)
+
+
+def _refuse_unread(table: Table, column: int, unread: Mask) -> None:
+    if unread.any():
+        infinite = math.isinf(to_number(table.texts(column)[unread.argmax()].as_py()))
+        raise table.fault(
+            column,
+            np.flatnonzero(unread),
+            "is not a finite number. Correct it or empty the cell."
+            if infinite
+            else "is not a number. Correct it, or give it to --missing if it stands for no value.",
         )
-    units = " If this is a row of units, remove it." if row == 0 else ""
-    return f"is not a number. Correct it, or give it to --missing if it stands for no value.{units}"
 
 
-def _check_marks(
-    table: Table, column: int, commas: NDArray[np.bool_], points: NDArray[np.bool_], decimal: str | None
-) -> None:
+def _check_marks(table: Table, column: int, texts: Cells, known: Mask, decimal: str | None) -> None:
     """Refuse a column in which a comma or a point might separate thousands."""
+    # A point is the decimal mark unless something speaks against it; a comma needs something to speak for it.
+    likely = decimal or ("," if table.marks == {","} else "." if "," not in table.marks else None)
+    if likely == "." and not contains(texts, ","):
+        return
+    commas, points = (known & np.asarray(pc.match_substring(texts, mark), bool) for mark in ",.")
     if commas.any() and points.any():
         rarer, other = (commas, points) if commas.sum() <= points.sum() else (points, commas)
         raise table.fault(
@@ -117,11 +124,7 @@ def _check_marks(
             "Use one decimal mark and no thousands separators.",
         )
     mark, rows = (",", commas) if commas.any() else (".", points)
-    if not rows.any() or mark == decimal:
-        return
-    # A point is the decimal mark unless something speaks against it; a comma needs something to speak for it.
-    likely = decimal or ("," if table.marks == {","} else "." if "," not in table.marks else None)
-    if mark != likely and all(map(_MAYBE_THOUSANDS.fullmatch, table.columns[column][rows])):
+    if rows.any() and mark != likely and all(map(_MAYBE_THOUSANDS.fullmatch, texts.filter(rows).to_pylist())):
         name = _MARK_NAMES[mark]
         raise table.fault(
             column,

@@ -19,15 +19,15 @@ def realization_coordinate(size: int) -> dict[str, Any]:
     return {REALIZATION: (REALIZATION, np.arange(size), {"standard_name": REALIZATION})}
 
 
-def sample_columns(size: int) -> list[str]:
-    return [f"{SAMPLE}_{number}" for number in range(size)]
+def sample_columns(size: int, name: str = SAMPLE) -> list[str]:
+    return [f"{name}_{number}" for number in range(size)]
 
 
-def as_columns(results: Mapping[str, Floats]) -> dict[str, Floats]:
-    """Return each result as one flat column, and the draws as one column per realisation."""
+def as_columns(results: Mapping[str, Floats], axes: int) -> dict[str, Floats]:
+    """Return each result over so many `axes` as one flat column, and draws as a column per realisation."""
     columns: dict[str, Floats] = {}
     for name, values in results.items():
-        names = sample_columns(len(values)) if name == SAMPLE else [name]
+        names = sample_columns(len(values), name) if values.ndim > axes else [name]
         columns.update(zip(names, values.reshape(len(names), values.size // len(names)), strict=True))
     return columns
 

@@ -1,6 +1,6 @@
-"""Columns of text that remember the file and the lines they came from."""
+"""Columns that remember the file and the lines they came from."""
 
-import unicodedata
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -8,55 +8,76 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from besov.arrays import Indices
+from besov.domains.names import fold
 from besov.errors import InputError
 
-Texts = NDArray[Any]
-TEXT = np.dtypes.StringDType()
+# An Arrow array: of text, or of the type that the file gives it.
+Cells = Any
+Mask = NDArray[np.bool_]
 
+_NAME_AND_UNIT = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]")
 _NAMES_SHOWN = 12
 _LONGEST_QUOTE = 40
 
 
 @dataclass(frozen=True)
 class Header:
-    """The names of a file's columns."""
+    """The names of a file's columns. `line` is where they stand, 0 if not on a line, or `None` if nowhere."""
 
     path: Path
     names: tuple[str, ...]
-    line: int
+    line: int | None
+    units: tuple[str, ...] = ()
+    crs: str | None = None
+
+    def unit(self, column: int) -> str:
+        """Return a column's unit, from the file's units or from brackets after its name, or else nothing."""
+        given = re.sub(r"^[(\[](.*)[)\]]$", r"\1", "".join(self.units[column : column + 1]))
+        return "" if given == "-" else given or split_unit(self.names[column])[1]
 
     def lookup(self, name: str) -> int | None:
-        """Return the position of a column, if there is one. Case matters only where it tells two apart."""
-        name = name.strip()
-        exact = [column for column, other in enumerate(self.names) if other == name]
-        found = exact or [column for column, other in enumerate(self.names) if fold(other) == fold(name)]
+        """Return the place of a column, if there is one. Case and units matter only to tell two apart."""
+        name, columns = name.strip(), list(enumerate(self.names))
+        found = (
+            [column for column, other in columns if other == name]
+            or [column for column, other in columns if fold(other) == fold(name)]
+            or [column for column, other in columns if fold(split_unit(other)[0]) == fold(name)]
+        )
         if len(found) > 1:
             raise InputError(
-                f"{self.path} has {len(found)} columns called {quote(name)}. Rename all but one."
+                f"{self.path} has {len(found)} columns called {quote(name)}. "
+                "Choose one by its position, counted from 1."
             )
         return found[0] if found else None
 
     def find(self, name: str) -> int:
-        """Return the position of a column that must be there."""
-        if (column := self.lookup(name)) is None:
-            raise self.lacks(f"column {quote(name)}")
-        return column
+        """Return the place of a column that must be there, given its name or its position from 1."""
+        if (column := self.lookup(name)) is not None:
+            return column
+        if name.strip().isdecimal() and 1 <= int(name) <= len(self.names):
+            return int(name) - 1
+        raise self.lacks(f"column {quote(name)}")
 
     def lacks(self, what: str, remedy: str = "") -> InputError:
         """Return the error for something that is not among the columns."""
-        if len(self.names) == 1:
+        if self.line is None:
             seen = (
-                f"Line {self.line} is the single name {quote(self.names[0])}. The first line must name the "
-                "columns, separated by commas, semicolons or tabs. "
-                "Title rows and fixed-width files are not read."
+                f"No line names its {len(self.names)} columns, so give their positions, as in --coords 1,2 "
+                "--value 3. If a line does, add --header LINE."
             )
+        elif not self.line:
+            seen = f"It has {listing(self.names)}. {remedy}"
         else:
-            seen = f"Its header, line {self.line}, has {listing(self.names)}. {remedy}"
-            if "" in self.names[1:]:
-                seen = f"{seen.strip()} If that is a title above the columns' names, remove it."
+            seen = (
+                f"Its header, line {self.line}, has {listing(self.names)}. {remedy}".strip()
+                + " If that is not the header, add --header LINE"
+                + (" or --separator." if len(self.names) == 1 else ".")
+            )
         return InputError(f"{self.path} has no {what}. {seen}".strip())
 
 
@@ -68,19 +89,30 @@ class Table:
     """
 
     header: Header
-    columns: Mapping[int, Texts]
+    columns: Mapping[int, Cells]
     lines: Indices
-    marks: frozenset[str]
+    marks: frozenset[str] = frozenset()
 
-    def select(self, rows: NDArray[np.bool_]) -> "Table":
-        columns = {column: cells[rows] for column, cells in self.columns.items()}
+    def select(self, rows: Mask) -> "Table":
+        return self.take(np.flatnonzero(rows))
+
+    def take(self, rows: Indices) -> "Table":
+        columns = {column: cells.take(rows) for column, cells in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
+
+    def texts(self, column: int) -> Cells:
+        return as_texts(self.columns[column])
+
+    def spellings(self, column: int) -> tuple[list[str], Indices]:
+        """Return a column's distinct texts, without spaces round them, and which of them each row has."""
+        encoded = pc.utf8_trim_whitespace(self.texts(column)).dictionary_encode()
+        return encoded.dictionary.to_pylist(), np.asarray(encoded.indices)
 
     def fault(self, column: int, rows: Iterable[int], problem: str) -> InputError:
         """Return the error for some cells of a column. `problem` continues a sentence about the first."""
         rows = list(rows)
         place = InputError("{rows}").naming("line", self.lines[rows])
-        cell = self.columns[column][rows[0]].strip()
+        cell = self.texts(column)[rows[0]].as_py().strip()
         return InputError(
             f"{self.header.path}, column {quote(self.header.names[column])}, {place}: "
             f"{quote(cell) if cell else 'an empty cell'} {problem}"
@@ -98,9 +130,31 @@ def naming_lines(path: Path, lines: Indices) -> Iterator[None]:
         raise InputError(f"{path}: {error.naming('line', lines[list(error.rows)])}") from None
 
 
-def fold(name: str) -> str:
-    """Return a name without the differences that a user does not see or mean."""
-    return unicodedata.normalize("NFKC", name).strip().casefold()
+def is_numeric(cells: Cells) -> bool:
+    return pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)
+
+
+def as_texts(cells: Cells) -> Cells:
+    """Return cells of any type as text, which is empty where there is no value."""
+    if pa.types.is_timestamp(cells.type):
+        texts = pc.replace_substring_regex(cells.cast(pa.string()), r"( 00:00:00)?(\.0+)?$", "")
+    elif pa.types.is_nested(cells.type) or cells.type in (pa.binary(), pa.large_binary()):
+        texts = pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], pa.string())
+    else:
+        texts = cells.cast(pa.string())
+    return texts.fill_null("") if texts.null_count else texts
+
+
+def contains(texts: Cells, character: str) -> bool:
+    """Whether a character may be in any cell. One search of their bytes costs far less than one per cell."""
+    data = texts.buffers()[2]
+    return data is not None and bool((np.frombuffer(data, np.uint8) == ord(character)).any())
+
+
+def split_unit(name: str) -> tuple[str, str]:
+    """Return a name without the unit that follows it in brackets, and that unit."""
+    found = _NAME_AND_UNIT.fullmatch(name)
+    return (found[1], found[2].strip()) if found else (name, "")
 
 
 def quote(text: str) -> str:

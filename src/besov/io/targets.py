@@ -12,8 +12,8 @@ from besov.errors import InputError
 from besov.fields import Labels
 from besov.io.columns import read_points, read_quantity
 from besov.io.coordinates import choose_coordinates, match_coordinates
-from besov.io.delimited import open_table
-from besov.io.numbers import Notation
+from besov.io.notation import Notation
+from besov.io.reading import read_table
 from besov.io.results import RESULTS
 from besov.io.table import Table, quote
 
@@ -29,11 +29,13 @@ class Targets:
     error_std: Floats | None
 
 
-def domain_of_targets(path: Path, names: Sequence[str], domain: str | None) -> tuple[Domain, list[str]]:
+def domain_of_targets(
+    path: Path, names: Sequence[str], domain: str | None, notation: Notation | None = None
+) -> tuple[Domain, list[str]]:
     """Return the domain and the coordinates that a file's columns stand for, as with measurements."""
-    with open_table(path) as file:
-        space, columns = choose_coordinates(file.header, names, domain, (), ())
-        return space, [file.header.names[column] for column in columns]
+    header = read_table(path, notation or Notation()).header
+    space, columns = choose_coordinates(header, names, domain, (), ())
+    return space, [header.names[column] for column in columns]
 
 
 def read_targets(
@@ -45,17 +47,14 @@ def read_targets(
     results: Sequence[str] = RESULTS,
 ) -> Targets:
     """Read the targets of a field fitted to the columns in `labels`. Its error column is optional."""
-    with open_table(path) as file:
-        header = file.header
-        for name in results:
-            if name in header.names:
-                raise InputError(
-                    f"{path} already has a column {quote(name)}, which the output adds. Rename it."
-                )
-        axes = match_coordinates(header, domain, labels.coordinates, coordinates)
-        covariates = [header.find(name) for name in labels.covariates]
-        error = None if labels.error is None else header.lookup(labels.error)
-        table = file.read(range(len(header.names)))
+    table = read_table(path, notation)
+    header = table.header
+    for name in results:
+        if name in header.names:
+            raise InputError(f"{path} already has a column {quote(name)}, which the output adds. Rename it.")
+    axes = match_coordinates(header, domain, labels.coordinates, coordinates)
+    covariates = [header.find(name) for name in labels.covariates]
+    error = None if labels.error is None else header.lookup(labels.error)
     points = read_points(table, axes, domain, notation, needed=None, dates=labels.dates)
     every_row = np.ones(len(points), bool)
     numbers = {column: read_quantity(table, column, notation, needed=every_row) for column in covariates}

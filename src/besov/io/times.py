@@ -11,7 +11,7 @@ from besov.arrays import Floats
 from besov.errors import InputError
 from besov.io.numbers import to_number
 from besov.io.results import grid_axes
-from besov.io.table import Table, Texts, quote
+from besov.io.table import Table, quote
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -21,14 +21,13 @@ _FORMAT = "Write the year first, as in 2011-07-01 or 2011-07-01T14:30."
 _MOST_TIMES_MAPPED, _TIMES_SPREAD = 62, 12
 
 
-def holds_dates(cells: Texts) -> bool:
+def holds_dates(cells: list[str]) -> bool:
     """Whether a column of times is to be read as dates. 20110731 is one: the next day is not 70 later."""
-    first = str(cells[0]).strip()
-    if math.isnan(to_number(first)):
+    if math.isnan(to_number(cells[0])):
         return True
     return all(
         len(text := cell.strip()) == 8 and "18" < text < "22" and math.isfinite(to_days(text))
-        for cell in set(cells.tolist())
+        for cell in cells
     )
 
 
@@ -43,9 +42,8 @@ def to_days(text: str) -> float:
 
 
 def read_dates(table: Table, column: int, needed: NDArray[np.bool_]) -> Floats:
-    cells = table.columns[column].tolist()
-    known = {cell: to_days(cell) for cell in set(cells)}
-    days = np.fromiter(map(known.__getitem__, cells), np.float64, len(cells))
+    spellings, codes = table.spellings(column)
+    days = np.array(list(map(to_days, spellings)))[codes]
     if (unread := np.flatnonzero(needed & np.isnan(days))).size:
         raise table.fault(column, unread, f"is not a date. {_FORMAT}")
     return days

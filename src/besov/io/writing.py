@@ -1,68 +1,86 @@
-"""Grids and tables out, as NetCDF or CSV by the file's suffix."""
+"""Grids and tables out, in the format that a file's suffix names."""
 
-import gzip
 import math
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+from numpy.typing import ArrayLike, NDArray
 
-from besov.archive import replacing
-from besov.arrays import Floats, slices
-from besov.domains import Domain
+from besov.arrays import Floats
+from besov.domains import Discrete, Domain
 from besov.domains.discrete import Surface
 from besov.errors import InputError
+from besov.fields.grids import space_of
+from besov.io.datasets import extra
+from besov.io.geotiff import write_geotiff
 from besov.io.meshes import MESH_OUTPUTS, write_mesh
-from besov.io.results import REALIZATION, SAMPLE, as_columns, grid_axes, realization_coordinate
-from besov.io.table import Table
+from besov.io.results import REALIZATION, as_columns, grid_axes, realization_coordinate
+from besov.io.sheets import Sheet, distinct, write_csv, write_parquet
+from besov.io.stores import check_store, variable_name, write_netcdf, write_zarr
+from besov.io.table import Cells, Header, Table, as_texts, is_numeric
 from besov.io.times import date_texts
 from besov.progress import announce
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_SUFFIXES = (".nc", ".csv", ".csv.gz")
-_CELLS_AT_ONCE = 100_000
+GEOTIFF = (".tif", ".tiff")
+_STORES = {".nc": write_netcdf, ".zarr": write_zarr}
+_SUFFIXES = (".nc", ".csv", ".csv.gz", ".parquet", ".zarr")
 _ROW_DIMENSION = "row"
-
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
-# A spreadsheet runs a cell that starts like this, unless it is a number or only a dash.
-_FORMULA = r"\s*(?:[=@]|[+-](?![\d.,]*(?:[eE][+-]?\d+)?\s*(?:\0|\Z)))"
-_IS_FORMULA = re.compile(_FORMULA)
-_HAS_FORMULA = re.compile(r"\0" + _FORMULA)
 
 
 def output_format(path: Path, domain: Domain | None = None) -> str:
-    """Return the suffix that decides how a file is written. Results for a whole surface have more choices."""
-    suffixes = _SUFFIXES + MESH_OUTPUTS * isinstance(domain, Surface)
-    for suffix in suffixes:
-        if path.name.lower().endswith(suffix):
-            return suffix
-    raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(suffixes)}.")
+    """Return the suffix that decides how a file is written. Results all over a `domain` have more choices."""
+    is_map = (
+        domain is not None
+        and not isinstance(domain, Discrete)
+        and len((space_of(domain) or domain).axes) == 2
+    )
+    suffixes = _SUFFIXES + GEOTIFF * is_map + MESH_OUTPUTS * isinstance(domain, Surface)
+    suffix = next((suffix for suffix in suffixes if path.name.lower().endswith(suffix)), None)
+    if suffix is None:
+        problem = (
+            "A GeoTIFF holds only a grid of two coordinates"
+            if path.suffix.lower() in GEOTIFF
+            else f"Cannot tell the format of {path}"
+        )
+        raise InputError(f"{problem}. End the name in one of {', '.join(suffixes)}.")
+    if suffix in GEOTIFF:
+        extra("rasterio", "geotiff")
+    if suffix == ".zarr":
+        extra("zarr", "zarr")
+        check_store(path)
+    return suffix
 
 
 def write_grid(path: Path, grid: "xr.Dataset", domain: Domain | None = None) -> None:
-    """Write a grid. As CSV it has one row per node: the coordinates, then each variable."""
+    """Write a grid. As a table it has one row per node: the coordinates, then each variable."""
     announce(f"Writing {path.name}")
-    if (suffix := output_format(path, domain)) == ".nc":
-        return _write_netcdf(path, grid)
-    results = as_columns({str(name): values.to_numpy() for name, values in grid.items()})
+    if (suffix := output_format(path, domain)) in _STORES:
+        return _STORES[suffix](path, grid)
+    if suffix in GEOTIFF:
+        return write_geotiff(path, grid)
+    axes = grid_axes(grid)
+    variables = {str(name): values.to_numpy() for name, values in grid.items() if values.ndim}
+    results = as_columns(variables, len(axes))
     if isinstance(domain, Surface) and suffix in MESH_OUTPUTS:
         return write_mesh(path, domain, results)
-    axes = grid_axes(grid)
-    ticks = [np.array(_tick_cells(grid[axis].to_numpy()), object) for axis in axes]
-    columns = {str(name): grid[name].to_numpy() for name in grid.coords if name not in grid.dims} | results
-    shape = list(map(len, ticks))
+    shape = {axis: grid.sizes[axis] for axis in axes}
+    ticks = [_ticks(grid[axis].to_numpy(), suffix) for axis in axes]
+    others = [name for name in grid.coords if name not in grid.dims and grid[name].ndim]
+    columns = {str(name): grid[name].variable.set_dims(shape).to_numpy().ravel() for name in others} | results
 
-    def batch(rows: slice) -> list[list[str]]:
-        nodes = np.unravel_index(np.arange(rows.start, rows.stop), shape)
-        places = [tick[node].tolist() for tick, node in zip(ticks, nodes, strict=True)]
-        return [*places[::-1], *(_number_cells(column[rows]) for column in columns.values())]
+    def batch(rows: slice) -> list[Cells]:
+        nodes = np.unravel_index(np.arange(rows.start, rows.stop), list(shape.values()))
+        places = [tick.take(node) for tick, node in zip(ticks, nodes, strict=True)]
+        return [*places[::-1], *(_cells(column[rows]) for column in columns.values())]
 
-    return _write_csv(path, [*map(str, axes[::-1]), *columns], batch, math.prod(shape))
+    sheet = Sheet([*map(str, axes[::-1]), *columns], math.prod(shape.values()), batch)
+    return write_parquet(path, sheet, grid.attrs) if suffix == ".parquet" else write_csv(path, sheet)
 
 
 def write_points(
@@ -71,83 +89,73 @@ def write_points(
     numbers: Mapping[int, Floats],
     results: Mapping[str, Floats],
     attributes: Mapping[str, Any] | None = None,
+    descriptions: Mapping[str, Mapping[str, str]] | None = None,
 ) -> None:
-    """Write a table's columns as text, then `results`. NetCDF takes `numbers` in place of their text."""
+    """Write a table's columns as they are, then `results`, of which draws have a row per realisation.
+
+    Formats with types take `numbers` in place of their text, the file's `attributes` and, if they can,
+    each result's `descriptions`.
+    """
     announce(f"Writing {path.name}")
-    if output_format(path) == ".nc":
-        return _write_netcdf(path, _point_dataset(table, numbers, results).assign_attrs(attributes or {}))
-    columns = as_columns(results)
-
-    def batch(rows: slice) -> list[list[str]]:
-        texts = [_text_cells(cells[rows].tolist()) for cells in table.columns.values()]
-        return texts + [_number_cells(column[rows]) for column in columns.values()]
-
-    return _write_csv(path, [*table.header.names, *columns], batch, len(table.lines))
-
-
-def _tick_cells(ticks: NDArray[Any]) -> list[str]:
-    if ticks.dtype.kind == "M":
-        return date_texts(ticks)
-    # Nodes are multiples of the spacing, and 15 digits print 3 × 0.1 as 0.3.
-    return [f"{tick:.15g}" for tick in ticks] if ticks.dtype.kind in "fi" else _text_cells(ticks.tolist())
+    suffix = output_format(path)
+    passed = dict(table.columns)
+    if suffix not in (".csv", ".csv.gz"):
+        passed |= {column: _cells(values) for column, values in numbers.items()}
+    if suffix in _STORES:
+        dataset = _point_dataset(table.header, passed, results, descriptions or {})
+        return _STORES[suffix](path, dataset.assign_attrs(attributes or {}))
+    columns = as_columns(results, 1)
+    cells = [*passed.values(), *map(_cells, columns.values())]
+    sheet = Sheet(
+        [*table.header.names, *columns], len(table.lines), lambda rows: [column[rows] for column in cells]
+    )
+    return write_parquet(path, sheet, attributes or {}) if suffix == ".parquet" else write_csv(path, sheet)
 
 
-def _number_cells(numbers: Floats) -> list[str]:
-    cells = list(map(repr, numbers.tolist()))
-    for row in np.flatnonzero(np.isnan(numbers)):
-        cells[row] = ""
-    return cells
+def write_table(
+    path: Path, columns: Mapping[str, ArrayLike], attributes: Mapping[str, Any] | None = None
+) -> None:
+    """Write columns of numbers or text."""
+    cells = [_cells(np.asarray(column)) for column in columns.values()]
+    table = Table(Header(path, tuple(columns), 0), dict(enumerate(cells)), np.arange(len(cells[0])))
+    write_points(path, table, {}, {}, attributes)
 
 
-def _text_cells(cells: list[str]) -> list[str]:
-    # One search of the whole column spares nearly every column the work per cell.
-    joined = "\0" + "\0".join(cells)
-    if _HAS_FORMULA.search(joined):
-        cells = [f"'{cell}" if _IS_FORMULA.match(cell) else cell for cell in cells]
-    if _NEEDS_QUOTES.search(joined):
-        cells = [
-            '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell for cell in cells
-        ]
-    return cells
+def _cells(values: NDArray[Any]) -> Cells:
+    """Return an array as cells, which are empty where it is NaN."""
+    if values.dtype.kind in "OTU":
+        return pa.array(list(map(str, values.tolist())), pa.string())
+    return pa.array(values, from_pandas=True)
 
 
-def _write_csv(path: Path, names: list[str], batch: Callable[[slice], list[list[str]]], count: int) -> None:
-    zipped = output_format(path) == ".csv.gz"
-    with (
-        replacing(path) as scratch,
-        # Digits hardly compress, so higher levels cost several times as long for a few per cent.
-        gzip.GzipFile(scratch, "wb", compresslevel=1, mtime=0) if zipped else scratch.open("wb") as file,
-    ):
-        file.write((",".join(_text_cells(names)) + "\n").encode())
-        for rows in slices(count, _CELLS_AT_ONCE // len(names)):
-            file.write(("\n".join(map(",".join, zip(*batch(rows), strict=True))) + "\n").encode())
-            announce(f"Writing {path.name}", rows.stop / count)
+def _ticks(ticks: NDArray[Any], suffix: str) -> Cells:
+    if ticks.dtype.kind == "M" and suffix != ".parquet":
+        return pa.array(date_texts(ticks))
+    # Nodes are multiples of the spacing, and 15 digits give 3 × 0.1 as 0.3.
+    return _cells(np.array([float(f"{tick:.15g}") for tick in ticks]) if ticks.dtype == float else ticks)
 
 
 def _point_dataset(
-    table: Table, numbers: Mapping[int, Floats], results: Mapping[str, Floats]
+    header: Header,
+    columns: Mapping[int, Cells],
+    results: Mapping[str, Floats],
+    descriptions: Mapping[str, Mapping[str, str]],
 ) -> "xr.Dataset":
     import xarray as xr
 
-    dataset = xr.Dataset(coords=realization_coordinate(len(results[SAMPLE])) if SAMPLE in results else None)
-    for column, cells in table.columns.items():
-        title = table.header.names[column]
-        # NetCDF names are unique, at most 256 bytes long, and free of slashes and leading punctuation.
-        name = re.sub(r"^\W|[/\x00-\x1f\x7f]", "_", title)[:60].strip() or "unnamed"
-        while name in dataset or name in results or name == _ROW_DIMENSION:
-            name += "_"
-        data = numbers[column] if column in numbers else cells.astype(object)
-        dataset[name] = (_ROW_DIMENSION, data, {"long_name": title})
-    dims = (REALIZATION, _ROW_DIMENSION)
-    return dataset.assign({name: (dims[-result.ndim :], result) for name, result in results.items()})
-
-
-def _write_netcdf(path: Path, dataset: "xr.Dataset") -> None:
-    with replacing(path) as scratch:
-        # The CF conventions allow no fill value on a coordinate.
-        encoding = {name: {"_FillValue": None} for name in dataset.coords}
-        try:
-            dataset.to_netcdf(scratch, engine="netcdf4", encoding=encoding)
-        except RuntimeError as error:
-            # netCDF4 reports a full disk in this way.
-            raise OSError(None, str(error), str(path)) from None
+    titles = [header.names[column] for column in columns]
+    taken = [*map(variable_name, results), _ROW_DIMENSION, REALIZATION]
+    variables: dict[str, Any] = {}
+    for name, (column, cells) in zip(
+        distinct(list(map(variable_name, titles)), taken), columns.items(), strict=True
+    ):
+        data = np.asarray(cells if is_numeric(cells) else as_texts(cells))
+        units = {"units": unit} if is_numeric(cells) and (unit := header.unit(column)) else {}
+        variables[name] = (_ROW_DIMENSION, data, {"long_name": header.names[column]} | units)
+    for name, result in results.items():
+        dims = (REALIZATION, _ROW_DIMENSION)[-result.ndim :]
+        variables[variable_name(name)] = (dims, result, descriptions.get(name))
+    dataset = xr.Dataset(variables)
+    if REALIZATION in dataset.dims:
+        return dataset.assign_coords(realization_coordinate(dataset.sizes[REALIZATION]))
+    return dataset
