@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,19 +46,32 @@ _COPIES = (
 )
 
 
+class Estimate(NamedTuple):
+    parameters: Parameters
+    caveats: list[str]
+    unknowns: Unknowns | None = None  # what was searched, if the data decided it
+
+
 def estimate(data: Data, kernel: Kernel, noise_std: float | None) -> tuple[Parameters, list[str]]:
     """Return the completed parameters, and caveats if the data could not decide them."""
     if not kernel.unknowns and noise_std is not None:
         return Parameters(kernel, noise_std), []
-    announce("Estimating the kernel")
+    data, caveats = without_copies(data, noise_std)
+    found = estimate_from_all(data, kernel, noise_std)
+    return found.parameters, caveats + found.caveats
+
+
+def without_copies(data: Data, noise_std: float | None) -> tuple[Data, list[str]]:
+    """Return the rows to estimate from, and a caveat if those are not all."""
     if noise_std is None and (copies := find_copies(data.measurements, data.sites.positions)).any():
         # Taken as replicates, even a few copies would prove that there is no noise.
-        parameters, caveats = _estimate(data.where(~copies), kernel, noise_std)
-        return parameters, [_COPIES.format(copies.sum()), *caveats]
-    return _estimate(data, kernel, noise_std)
+        return data.where(~copies), [_COPIES.format(copies.sum())]
+    return data, []
 
 
-def _estimate(data: Data, kernel: Kernel, noise_std: float | None) -> tuple[Parameters, list[str]]:
+def estimate_from_all(data: Data, kernel: Kernel, noise_std: float | None, rough: bool = False) -> Estimate:
+    """With `rough`, settle for a first look at many sites."""
+    announce("Estimating the kernel")
     survey = take_survey(data.sites, data.residuals)
     unknowns = Unknowns(survey, kernel, noise_std, bool(data.measurements.error_std.any()))
     magnitude = float(np.abs(data.measurements.values).max()) or 1.0
@@ -65,14 +79,14 @@ def _estimate(data: Data, kernel: Kernel, noise_std: float | None) -> tuple[Para
     if places < 3 or survey.sites - terms < 2:
         scatter = scatter_of_replicates(data.sites.positions, data.residuals, data.measurements.error_std)
         noise = (magnitude / 5) ** 2 if scatter is None else scatter
-        return _assume(unknowns, 4 * magnitude**2, noise), [_TOO_FEW.format(places)]
+        return Estimate(_assume(unknowns, 4 * magnitude**2, noise), [_TOO_FEW.format(places)])
     if survey.variance <= (16 * _ROUNDING * magnitude) ** 2:
         rounding = (_ROUNDING * magnitude) ** 2
-        return _assume(unknowns, rounding, rounding / 2), [_CONSTANT]
+        return Estimate(_assume(unknowns, rounding, rounding / 2), [_CONSTANT])
 
-    parameters, evidence, noise_alone = _maximise(data, unknowns)
+    parameters, evidence, noise_alone = _maximise(data, unknowns, rough)
     if not kernel.variance_is_open:
-        return parameters, []
+        return Estimate(parameters, [], unknowns)
     sites_per_parameter = (places - terms) / (len(kernel.unknowns) + (noise_std is None))
     few = sites_per_parameter < _ENOUGH_SITES_PER_PARAMETER
     caveats = []
@@ -82,20 +96,26 @@ def _estimate(data: Data, kernel: Kernel, noise_std: float | None) -> tuple[Para
             # A field too weak to detect may still be there, and the error bars must leave room for it.
             share = 0.5 if few else min(0.5, 4 / survey.sites)
             parameters = _assume(unknowns, share * survey.variance, (1 - share) * noise_alone**2)
-    elif isinstance(kernel, Elementary) and _is_shrunk(data, parameters, survey.variance):
+    elif isinstance(kernel, Elementary) and is_shrunk(data, parameters, survey.variance):
         held = replace(unknowns, kernel=replace(kernel, variance=_SMOOTH_VARIANCE * survey.variance))
-        parameters = _maximise(data, held).parameters
+        parameters = _maximise(data, held, rough).parameters
     if few:
-        factor = _student_factor(sites_per_parameter)
-        wider = parameters.kernel.scaled(factor**2)
-        noise_is_known = noise_std is not None or places < survey.sites
-        parameters = Parameters(wider, parameters.noise_std * (1 if noise_is_known else factor))
+        factor = student_factor(sites_per_parameter)
+        parameters = widened(parameters, factor, noise_std is None and places == survey.sites)
         caveats.append(_FEW.format(places, factor))
-    return parameters, caveats
+    return Estimate(parameters, caveats, None if caveats else unknowns)
 
 
-def _maximise(data: Data, unknowns: Unknowns) -> Maximum:
-    return (discrete_search if isinstance(data.domain, Discrete) else search).maximise(data, unknowns)
+def widened(parameters: Parameters, factor: float, noise_too: bool) -> Parameters:
+    return Parameters(
+        parameters.kernel.scaled(factor**2), parameters.noise_std * (factor if noise_too else 1)
+    )
+
+
+def _maximise(data: Data, unknowns: Unknowns, rough: bool) -> Maximum:
+    if isinstance(data.domain, Discrete):
+        return discrete_search.maximise(data, unknowns)
+    return search.maximise(data, unknowns, rough)
 
 
 def _assume(unknowns: Unknowns, variance: float, noise_variance: float) -> Parameters:
@@ -105,19 +125,18 @@ def _assume(unknowns: Unknowns, variance: float, noise_variance: float) -> Param
     return Parameters(unknowns.kernel.filled(guesses, variance), noise_std)
 
 
-def _is_shrunk(data: Data, parameters: Parameters, values_variance: float) -> bool:
+def is_shrunk(data: Data, parameters: Parameters, values_variance: float) -> bool:
     """Return whether exact, smooth data have driven the kernel's variance far below their own.
 
     Rounding errors grow with that variance, so the likelihood gains from a small one. The map stays right
     among the sites, but its error bars would be far too narrow in gaps and beyond.
     """
-    assert isinstance(parameters.kernel, Elementary)
-    variance = float(parameters.kernel.variance or 0)
+    variance = float(getattr(parameters.kernel, "variance", 0))
     noise = parameters.noise_std**2 + data.measurements.error_std.min() ** 2
     return bool(noise < _NO_NOISE * variance and variance < values_variance / 2)
 
 
-def _student_factor(degrees_of_freedom: float) -> float:
+def student_factor(degrees_of_freedom: float) -> float:
     """Return how much wider a 95% interval of Student's t is than a Gaussian's."""
     from scipy.special import ndtri, stdtrit
 

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 Noise = float | Floats  # the common variance, or one per output
 
-_MOST_EXACT_SITES = 1000
+MOST_EXACT_SITES = 1000
 _FIRST_LOOK = 4000
 # Neighbours are chosen again until a look distorts the metric by less than this ratio.
-_SAME_SHAPE, _MOST_LOOKS = 2.5, 4
+SAME_SHAPE, _MOST_LOOKS = 2.5, 4
 _GROUPS, _GROUP_SITES = 6, 500
 
 
@@ -30,7 +30,9 @@ class Innovations(NamedTuple):
     errors: Floats  # the measurement less its prediction
     stds: Floats  # the predicted size of that error
     weights: Floats  # how many measurements each stands for
-    trend_cost: float  # half the log determinant of the trend's information, plus the cost of any prior belief
+    trend_cost: (
+        float  # half the log determinant of the trend's information, plus the cost of any prior belief
+    )
     trend_terms: int
 
     @property
@@ -41,9 +43,14 @@ class Innovations(NamedTuple):
         )
 
     @property
+    def misfit(self) -> float:
+        """The sum of the squared errors, each over its variance."""
+        return float(self.weights @ (self.errors / self.stds) ** 2)
+
+    @property
     def best_scale(self) -> float:
         """The factor on all variances that makes the cost least."""
-        return float(self.weights @ (self.errors / self.stds) ** 2 / (self.weights.sum() - self.trend_terms))
+        return self.misfit / float(self.weights.sum() - self.trend_terms)
 
     def scaled(self, factor: float) -> "Innovations":
         """Return the innovations if all variances are multiplied by `factor`."""
@@ -92,7 +99,9 @@ class Groups(Likelihood):
         return np.concatenate(white), np.concatenate(stds)
 
 
-class _Sampled(Likelihood):
+class Sampled(Likelihood):
+    """Each member of some blocks, given the block's neighbours and its earlier members."""
+
     def __init__(
         self, positions: Floats, errors: Floats, columns: Floats, blocks: "Blocks", order: Indices
     ) -> None:
@@ -119,7 +128,7 @@ def likelihoods(
     Which sites are neighbours can depend on the parameters, so each stage asks for the best `guess` so far.
     """
     data = sites.positions, errors, np.column_stack([design, values])
-    if len(sites) <= _MOST_EXACT_SITES:
+    if len(sites) <= MOST_EXACT_SITES:
         yield Groups(*data, [np.arange(len(sites))])
         return
     covariance = guess()
@@ -136,12 +145,12 @@ def likelihoods(
             assert isinstance(warped, Warped)
             sites = Sites(warped.inner.domain, warped.warp(positions))
             distortion, earlier = np.linalg.cond(np.linalg.solve(earlier.matrix, warped.matrix)), warped
-            if look == _MOST_LOOKS or (look and distortion < _SAME_SHAPE):
+            if look == _MOST_LOOKS or (look and distortion < SAME_SHAPE):
                 break
-            yield _Sampled(*data, Blocks.of(sites.tree, budget=_FIRST_LOOK), sites.tree.order)
+            yield Sampled(*data, Blocks.of(sites.tree, budget=_FIRST_LOOK), sites.tree.order)
     elif len(sites) > 2 * _FIRST_LOOK:
-        yield _Sampled(*data, Blocks.of(sites.tree, budget=_FIRST_LOOK), sites.tree.order)
-    yield _Sampled(*data, sites.sample, sites.tree.order)
+        yield Sampled(*data, Blocks.of(sites.tree, budget=_FIRST_LOOK), sites.tree.order)
+    yield Sampled(*data, sites.sample, sites.tree.order)
 
 
 def _correlated_groups(covariance: Covariance, positions: Floats, count: int) -> list[Indices]:

@@ -5,6 +5,7 @@ search moves that *amplitude* in place of the variance, and changing the length 
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -76,6 +77,11 @@ class Unknowns:
         return searches
 
     @property
+    def count(self) -> int:
+        """The number of parameters that the data decide."""
+        return sum(search.low < search.high for search in self.searches.values()) + self._scale_is_free
+
+    @property
     def region(self) -> Region:
         low, high = np.log([(search.low, search.high) for search in self.searches.values()]).reshape(-1, 2).T
         additive = np.array([name in ("amplitude", "noise") for name in self.searches], bool)
@@ -92,6 +98,15 @@ class Unknowns:
         values.update(noise=noise * self.survey.variance, amplitude=amplitude * self.survey.variance)
         return np.log([values[name] for name in self.searches])
 
+    def near(self, values: Mapping[str, float], other: Parameters) -> Floats:
+        """Return the point with these values that has the noise of `other`, and its variation among neighbours."""
+        domain, lag = self.survey.domain, 2 * self.survey.spans.spacing
+        own = self.kernel.filled(values).on(domain)
+        amplitude = self._variation(own) * other.kernel.on(domain).variation(lag) / own.variation(lag)
+        unit = 10 * amplitude / self.survey.variance if self._scale_is_free else 1.0
+        known = {**values, "amplitude": amplitude, "noise": other.noise_std**2 / unit}
+        return np.log([search.starting(known[name]).start for name, search in self.searches.items()])
+
     def values(self, x: Floats) -> dict[str, float]:
         """Return what `x` holds for each of the `searches`."""
         logs = zip(self.searches.items(), x, strict=True)
@@ -100,6 +115,9 @@ class Unknowns:
     @property
     def _probes(self) -> Floats:
         return self.survey.sample[:: max(len(self.survey.sample) // 8, 1)]
+
+    def least_noise(self, covariance: Covariance) -> float:
+        return _LEAST_NOISE * float(covariance.diagonal(self._probes).max())
 
     @cached_property
     def _ray_spacing(self) -> float:
@@ -124,7 +142,7 @@ class Unknowns:
             covariance = self.kernel.filled(values, variance).on(domain)
         except InputError:
             return None
-        noise += _LEAST_NOISE * float(covariance.diagonal(self._probes).max())
+        noise += self.least_noise(covariance)
         innovations = likelihood.innovations(covariance, noise)
         if innovations is None:
             return None

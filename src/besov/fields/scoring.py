@@ -4,6 +4,7 @@ Each measurement's density is a Gaussian with a mean and a std, so the slopes of
 gradient and the information. That takes one more evaluation per parameter, and few iterations.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -20,9 +21,16 @@ _ADDITIVE_STEPS = -0.98, 30.0
 _BACKTRACKING = (1.0, 0.45, 0.15, 0.04)
 
 
-def minimise(evaluate: Evaluate, best: Trial, region: Region, negligible: float) -> Trial:
-    """Descend from `best` until a step would gain less than `negligible` nats."""
-    for _ in range(_MOST_ITERATIONS if len(best.x) else 0):
+def minimise(
+    evaluate: Evaluate,
+    best: Trial,
+    region: Region,
+    negligible: float,
+    steps: int = _MOST_ITERATIONS,
+    goal: float = math.inf,
+) -> Trial:
+    """Descend from `best` until a step would gain less than `negligible` nats, or `goal` is out of reach."""
+    for _ in range(steps if len(best.x) else 0):
         gradient, information = _slopes(evaluate, best, region)
         least, most = region.low - best.x, region.high - best.x
         least = np.where(
@@ -32,6 +40,9 @@ def minimise(evaluate: Evaluate, best: Trial, region: Region, negligible: float)
             region.additive, np.expm1(most).clip(max=_ADDITIVE_STEPS[1]), most.clip(max=_LONGEST_STEP)
         )
         step = _bounded_step(gradient, information, least, most)
+        # The quadratic model expects half of this gain.
+        if best.innovations.cost + gradient @ step > goal:
+            return best
         for share in _BACKTRACKING:
             slope = share * gradient @ step
             if -slope / 2 < negligible:

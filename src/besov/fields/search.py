@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from besov.arrays import Floats
 from besov.errors import SolveError
@@ -19,12 +20,15 @@ Guess = tuple[float, float, float]
 _STARTS = [(step / 3, *shares) for step in range(4) for shares in ((0.003, 0.1), (0.7, 0.03))]
 
 
-def maximise(data: Data, unknowns: Unknowns) -> Maximum:
+def maximise(data: Data, unknowns: Unknowns, rough: bool = False) -> Maximum:
+    """With `rough`, stop at the first of the likelihoods."""
+
     def stages(guess: Callable[[], Parameters]) -> Iterator[Likelihood]:
         errors = data.measurements.error_std**2
-        return likelihoods(
+        in_turn = likelihoods(
             data.sites, data.residuals, errors, data.design, lambda: guess().kernel.on(data.domain)
         )
+        return islice(in_turn, 1 if rough else None)
 
     return maximise_in_stages(unknowns, stages)
 

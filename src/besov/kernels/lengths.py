@@ -4,7 +4,7 @@ A matrix L measures the distance from x to y as |L⁻¹(x − y)|, so a diagonal
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,9 @@ import numpy as np
 from besov.arrays import Floats, as_floats, as_number
 from besov.covariances.product import check_matrix, lengths_by_direction, owners
 from besov.domains import Domain
-from besov.domains.directions import directions, factors, per_column
+from besov.domains.directions import Stretched, directions, factors, per_column
 from besov.errors import InputError
-from besov.kernels.survey import Search, Survey
+from besov.kernels.survey import Search, Spans, Survey, measure_spans
 
 OpenLength = float | tuple[float | None, ...] | tuple[tuple[float | None, ...], ...] | None
 
@@ -94,6 +94,28 @@ def filled(length: OpenLength, values: Mapping[str, float]) -> Any:
     for row, column in zip(*np.tril_indices(len(length), -1), strict=True):
         matrix[row, column] = math.log(values[f"shear {row} {column}"])
     return matrix * (np.array(entries) / np.linalg.norm(matrix, axis=1))[:, None]
+
+
+def as_values(length: Floats, names: Collection[str]) -> dict[str, float]:
+    """Undo `filled` for the searches with these names. A single length stands for all of them."""
+    entries = [name for name in names if name.startswith("length")]
+    matrix = length if length.ndim == 2 else length * np.eye(len(entries))
+    values = dict(zip(entries, np.linalg.norm(matrix, axis=1).tolist(), strict=True))
+    for row, column in zip(*np.tril_indices(len(matrix), -1), strict=True):
+        if (name := f"shear {row} {column}") in names:
+            values[name] = math.exp(matrix[row, column] / matrix[row, row])
+    return values
+
+
+def spans_in_lengths(survey: Survey, length: Any) -> Spans:
+    """Return the spans of the sites, with the length as their unit."""
+    if isinstance(length, float):
+        return Spans(survey.spans.spacing / length, survey.spans.extent / length)
+    sample = in_lengths(survey.domain, length, survey.sample)[0]
+    space = survey.domain
+    if np.ndim(length) == 1:
+        space = Stretched(space, 1 / lengths_by_direction(space, length))
+    return measure_spans([space], [sample], survey.sites)[0]
 
 
 def in_lengths(domain: Domain, length: Any, positions: Floats) -> tuple[Floats, Floats]:

@@ -55,7 +55,7 @@ class Multiscale(Kernel):
 
     @property
     def variance(self) -> float | None:
-        return self.weights and math.fsum(self.weights) or None
+        return math.fsum(self.weights) if self.weights else None
 
     @property
     def unknowns(self) -> tuple[str, ...]:
@@ -75,7 +75,9 @@ class Multiscale(Kernel):
         # The weights decide the scales, which leaves only the ratios of lengths to be found.
         for first in searches.keys() & {"length", "length 0"}:
             searches[first] = Search.at(searches[first].start)
-        longest = self.length if isinstance(self.length, float) else spans.lengths(1).start
+        longest = spans.lengths(1).start
+        if not lengths.is_open(self.length):
+            spans, longest = lengths.spans_in_lengths(survey, self.length), 1.0
         octaves = min(max(math.log2(math.pi * longest / spans.spacing), 3), _MOST_OCTAVES)
         bands = max(round(octaves / math.log2(self.b)), 3)
         knots = min(round(octaves / _OCTAVES_PER_KNOT), _MOST_KNOTS, bands - 1)
