@@ -113,7 +113,7 @@ def widened(parameters: Parameters, factor: float, noise_too: bool) -> Parameter
 
 
 def _maximise(data: Data, unknowns: Unknowns, rough: bool) -> Maximum:
-    if isinstance(data.domain, Discrete):
+    if isinstance(data.domain, Discrete) and not unknowns.kernel.reads_points:
         return discrete_search.maximise(data, unknowns)
     return search.maximise(data, unknowns, rough)
 

@@ -99,7 +99,7 @@ class Unknowns:
         return np.log([values[name] for name in self.searches])
 
     def near(self, values: Mapping[str, float], other: Parameters) -> Floats:
-        """Return the point with these values that has the noise of `other`, and its variation among neighbours."""
+        """Return the point with these values, and with the noise and the amplitude of `other`."""
         domain, lag = self.survey.domain, 2 * self.survey.spans.spacing
         own = self.kernel.filled(values).on(domain)
         amplitude = self._variation(own) * other.kernel.on(domain).variation(lag) / own.variation(lag)
@@ -128,6 +128,8 @@ class Unknowns:
         return self.survey.split(parts)[followed].spans.spacing
 
     def _variation(self, covariance: Covariance) -> float:
+        if self.kernel.reads_points:
+            return float(covariance.diagonal(self.survey.sample).mean())
         own_units = isinstance(covariance, Warped) or isinstance(covariance.domain, Product)
         return covariance.variation(2 * (self._ray_spacing if own_units else self.survey.spans.spacing))
 

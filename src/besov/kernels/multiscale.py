@@ -27,10 +27,10 @@ _BEND = Search(1.0, math.exp(-6), math.exp(6), belief=Belief(1.0, 1.0))
 class Multiscale(Kernel):
     """The Besov kernel's frequency bands, each with its own variance.
 
-    Band l holds the frequencies from about b^l/length to b^(l+1)/length, and about `weights[l]` of the variance.
-    The last weight also covers all finer bands, which fall off steadily, so K(x, x) is the sum of the weights.
+    Band l holds the frequencies from about b^l/length to b^(l+1)/length, with a variance near `weights[l]`.
+    The last weight also covers all finer bands, which fall off steadily. K(x, x) is the sum of the weights.
 
-    Without `weights`, `fit` estimates them, smooth across bands, from the sites' extent down to their spacing.
+    Without `weights`, `fit` estimates them, smooth across bands, from the sites' extent to their spacing.
     With them, `length` defaults to 1. It may be one per axis or a matrix, as for `Matern`.
     """
 

@@ -7,4 +7,11 @@ from besov.spectra.multiscale import MultiscaleSpectrum
 from besov.spectra.sampled import SampledSpectrum
 from besov.spectra.sobolev import SobolevSpectrum
 
-__all__ = ["BesovSpectrum", "MaternSpectrum", "MultiscaleSpectrum", "SampledSpectrum", "SobolevSpectrum", "Spectrum"]
+__all__ = [
+    "BesovSpectrum",
+    "MaternSpectrum",
+    "MultiscaleSpectrum",
+    "SampledSpectrum",
+    "SobolevSpectrum",
+    "Spectrum",
+]

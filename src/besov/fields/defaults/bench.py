@@ -1,4 +1,4 @@
-"""Where models are compared: by a quick likelihood, and by predicting sites from outside holes around them."""
+"""Where models are compared: by a quick likelihood, and by predicting sites across holes around them."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -101,7 +101,7 @@ class ExactBench(Bench):
         for size in self.holes:
             hole = self._nearest[:, :size]
             blocks = precision[hole[:, :, None], hole[:, None]]
-            # A hole can hold all that is known of a covariate. The ridge then gives a huge std, not a failure.
+            # A hole can hold all that is known of a covariate. The ridge then gives a huge std.
             first = np.linalg.solve(blocks + 1e-14 * inverse.max() * np.eye(size), np.eye(size)[0])
             held.append([np.einsum("ij,ij->i", first, weights[hole]), np.sqrt(np.abs(first[:, 0]))])
         errors, stds = np.swapaxes(held, 0, 1)

@@ -1,4 +1,4 @@
-"""Whether a richer model replaces a simpler one: it needs evidence, and must predict held-out sites better."""
+"""Whether a richer model replaces a simpler one: it needs evidence, and better held-out predictions."""
 
 import math
 from functools import partial
@@ -30,7 +30,7 @@ def refined(bench: Bench, model: Model, proposal: Proposal, goal: float = math.i
 
 
 def least_cost(bench: Bench, model: Model) -> float:
-    """Return the cost that a rival must beat, which a model estimated elsewhere may not have on this bench."""
+    """Return the cost that a rival must beat: the least that the model can reach on this bench."""
     if bench.is_exact:
         innovations = bench.likelihood(model.data).innovations(model.covariance, noise_of(model))
         return innovations.cost if innovations else -math.inf

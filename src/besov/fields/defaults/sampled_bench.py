@@ -23,7 +23,7 @@ class SampledBench(Bench):
     @cached_property
     def _look(self) -> Blocks:
         blocks = Blocks.of(self.sites.tree, budget=np.clip(len(self.sites) / 3, *_LOOKED_AT))
-        # Each sampled site counts once, so that nats are evidence and the fine scales do not drown the coarse.
+        # Each sampled site counts once, so that nats are evidence and fine scales do not drown the coarse.
         return replace(blocks, weights=np.ones(len(blocks.weights)))
 
     def likelihood(self, data: Data) -> Likelihood:
@@ -63,7 +63,7 @@ class SampledBench(Bench):
 def _rings(
     targets: Indices, samples: list[tuple[Floats, Indices]], radius: Floats
 ) -> tuple[Indices, Indices]:
-    """Return rows that list some sites beyond the radius and then the target, and the number of those sites."""
+    """Return rows that list some sites beyond the radius and then the target, and how many they list."""
     sites, counts = np.tile(targets[:, None], sum(_RINGS) + 1), np.zeros(len(targets), np.int64)
     for size, (distances, found) in zip(_RINGS, samples, strict=False):
         # The margin keeps rounding from deciding between the equal distances of gridded data.

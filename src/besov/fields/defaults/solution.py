@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from besov.arrays import Floats
+from besov.arrays import Floats, Indices
 from besov.covariances.local_scale import LocalScale
 from besov.fields.solution import Quantity, Solution
 from besov.kernels import Kernel
+from besov.solvers.held_out import HeldOut
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,13 @@ class ScaledSolution(Solution):
 
     def noise_scale(self, x: Floats) -> Floats:
         return self.scale(x)
+
+    def held_out(self, folds: Indices) -> HeldOut:
+        errors, variances = super().held_out(folds)
+        measurements = self.data.measurements
+        known = measurements.error_std**2
+        scale = self.scale.held_out(self.data.sites.positions, folds[measurements.rows])
+        return HeldOut(errors, known + (variances - known) * scale**2)
 
     def variance(self, x: Floats, design: Floats) -> Floats:
         return super().variance(x, design) * self.scale(x) ** 2
