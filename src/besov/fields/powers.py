@@ -24,7 +24,6 @@ def read_transform(transform: object, domain: Domain, measurements: Measurements
     is_power = isinstance(transform, Real) and not isinstance(transform, bool) and 0 <= float(transform) <= 1
     if not (named or is_power):
         raise InputError(f'There is no transform {transform!r}. Use "log", "boxcox" or a power from 0 to 1.')
-    require_in_range(measurements, allows_zero=transform not in ("log", 0))
     powers, scales = [], []
     for values in measurements.values.reshape(len(measurements), -1).T:
         # The geometric mean as the unit keeps the result free of the user's, and the digits of tiny values.
