@@ -70,6 +70,7 @@ def test_many_sites_are_thinned_and_kept_off_the_mean(monkeypatch):
     grid = field.grid(1)
     crowd = np.random.default_rng(1).uniform(0, (30, 20), (200_000, 2))
     monkeypatch.setattr(bv.Field, "points", crowd)
+    monkeypatch.setattr(bv.Field, "values", crowd[:, 0])
     mean, _, std, _ = draw(field, grid).axes
     assert len(mean.collections) == 1
     assert len(std.collections[1].get_offsets()) == 12_000
