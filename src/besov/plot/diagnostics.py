@@ -69,7 +69,7 @@ def _draw_predictions(panel: Axes, values: Floats, mean: Floats, suspect: NDArra
     panel.scatter(mean[shown], values[shown], size, _DATA, alpha=alpha, linewidths=0)
     if len(worst := np.flatnonzero(suspect)[:_MOST_POINTS]):
         panel.scatter(mean[worst], values[worst], 14, _SUSPECT, linewidths=0, label="suspicious")
-        panel.legend(frameon=False, loc="best")
+        panel.legend(loc="best")
     ends = [*panel.get_xlim(), *panel.get_ylim()]
     limits = min(ends), max(ends)
     panel.plot(limits, limits, color=INK, linewidth=0.7)
@@ -93,12 +93,13 @@ def _draw_variogram(panel: Axes, variogram: "Variogram") -> None:
     panel.plot(distance, fitted, color=_MODEL, label="fitted")
     sizes = 8 + 30 * np.sqrt(pairs / pairs.max(initial=1))
     panel.scatter(distance, empirical, sizes, _DATA, linewidths=0, label="empirical", zorder=3)
-    if len(distance) and distance.max() > 50 * distance.min():
+    if len(distance) and distance.max() > 200 * distance.min():
         panel.set_xscale("log")
         # The usual labels of a log axis are formulas, which the style turns off.
         panel.xaxis.set_major_formatter("{x:g}")
+        panel.xaxis.set_minor_formatter("")
     else:
         panel.set_xlim(left=0)
         panel.locator_params("x", nbins=5)
     panel.set(xlabel="distance", ylabel="semivariance", ylim=(0, None))
-    panel.legend(frameon=False, loc="best")
+    panel.legend(loc="best")
