@@ -100,6 +100,5 @@ def _without(table: RadialTable, radius: float, coefficients: Floats) -> RadialT
     def near(s: Floats) -> Floats:
         return look_up(*table, s * radius**2) - chebyshev.chebval(2 * s - 1, coefficients)
 
-    detail = 2 ** max(47 - table.shift, 0)
     at_zero = float(near(np.zeros(1))[0])
-    return tabulate(near, _OCTAVES, detail, at_zero, beyond=0.0).stretched(radius, 1.0)
+    return tabulate(near, _OCTAVES, table.detail, at_zero, beyond=0.0).stretched(radius, 1.0)

@@ -2,13 +2,16 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from besov.arrays import Floats, slices
 from besov.covariances.base import Covariance
 from besov.threads import spread
+
+if TYPE_CHECKING:
+    from besov.covariances.matrix.table import Profile
 
 _ENTRIES_PER_PIECE = 2**18
 WORTH_COMPILING = 3e6
@@ -40,6 +43,11 @@ class Compiled(Covariance):
     @abstractmethod
     def variance(self) -> float:
         """The variance at a typical position."""
+
+    @property
+    def profile(self) -> "Profile | None":
+        """What `radial` is to a scalar covariance, for any number of outputs."""
+        return self.radial
 
     def diagonal(self, x: Floats) -> Floats:
         return np.full(len(x), self.variance)

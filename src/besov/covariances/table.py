@@ -4,6 +4,7 @@ The argument is the squared distance s. Each octave of s is cut into equal cells
 exponent and leading bits of the float s are the cell's number: a lookup takes no root and no logarithm.
 """
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -38,6 +39,18 @@ class RadialTable(NamedTuple):
     @property
     def at_zero(self) -> float:
         return float(self.pieces[0])
+
+    @property
+    def detail(self) -> int:
+        """How many panels an octave has."""
+        return (1 << (_MANTISSA_BITS - self.shift)) // PANEL_CELLS
+
+    @property
+    def octaves(self) -> range:
+        """Those of s that the cells reach into."""
+        edges = (np.array([1, len(self.pieces) // TERMS - 1]) + self.first_cell) << self.shift
+        low, high = np.log2(edges.view(np.float64))
+        return range(int(low), max(math.ceil(high), int(low) + 1))
 
     def stretched(self, length: float, factor: float) -> "RadialTable":
         """Return the table of factor · f(distance / length)."""
@@ -88,6 +101,18 @@ def tabulate(
         shift=_MANTISSA_BITS + 1 - cells_per_octave.bit_length(),
         scale=1.0,
     )
+
+
+def merged(first: RadialTable, second: RadialTable, operation: np.ufunc) -> RadialTable:
+    """Return one table for two, over the octaves of the one that reaches farther and as fine as either."""
+    farther = max(first, second, key=lambda table: table.octaves.stop - math.log2(table.scale))
+    return tabulate(
+        lambda s: operation(*(look_up(*table, s / farther.scale) for table in (first, second))),
+        farther.octaves,
+        max(first.detail, second.detail),
+        operation(first.at_zero, second.at_zero),
+        operation(look_up(*first, math.inf), look_up(*second, math.inf)),
+    )._replace(scale=farther.scale)
 
 
 def _chebyshev_nodes(count: int) -> Floats:

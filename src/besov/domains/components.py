@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besov.arrays import Floats
+from besov.arrays import Floats, Indices
 from besov.domains.base import Domain
 from besov.errors import InputError
 
@@ -61,6 +61,15 @@ class Components(Domain):
         """Return the weights of each output at each point, as (n, outputs, width)."""
         return np.broadcast_to(np.eye(self.outputs), (len(points), self.outputs, self.outputs))
 
+    def frames_at(self, places: Floats) -> Floats:
+        """Return the `frames` at positions on `base`."""
+        return self.frames(places)
+
+    def channels(self, positions: Floats) -> Indices:
+        """Return which output each position is. Those of one channel may be averaged, if they are close."""
+        weights = self.split(positions)[1]
+        return np.unique(weights @ np.sqrt(np.arange(self.width) + np.pi), return_inverse=True)[1]
+
     def embed(self, points: Floats) -> Floats:
         places = np.repeat(self.base.embed(points), self.outputs, axis=0)
         return np.hstack([places, self.frames(points).reshape(-1, self.width)])
@@ -68,6 +77,10 @@ class Components(Domain):
     def split(self, positions: Floats) -> tuple[Floats, Floats]:
         """Return the positions on `base`, and the weights."""
         return np.ascontiguousarray(positions[:, : -self.width]), positions[:, -self.width :]
+
+    def settle(self, positions: Floats) -> Floats:
+        places, weights = self.split(positions)
+        return np.hstack([self.base.settle(places), weights])
 
     def ray(self, distances: Floats) -> Floats:
         weights = np.broadcast_to(np.eye(self.width)[0], (len(distances), self.width))
@@ -94,3 +107,8 @@ class Components(Domain):
                 "field. Combine kernels whose outputs match."
             )
         return self if self == other else Components(self.base, self.outputs)
+
+
+def places_of(domain: Domain) -> Domain:
+    """Return the domain that the places lie on, whether or not its positions also hold weights."""
+    return domain.base if isinstance(domain, Components) else domain

@@ -41,7 +41,7 @@ class Density:
         """Invert the table, less its value at infinity. If it holds only `within` some distance, the masses
         are right only at wavelengths far below that. They are negative where it is no covariance.
         """
-        detail, length = 2 ** max(47 - table.shift, 0), table.scale**-0.5
+        detail, length = table.detail, table.scale**-0.5
         u = hankel.frequencies(detail)
         r, step = u / (u[0] * u[-1]), hankel.log_step(u)
         level = float(look_up(*table, math.inf)) if math.isinf(within) else 0.0

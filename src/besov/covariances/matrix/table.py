@@ -1,0 +1,78 @@
+"""A matrix function of the offset between two places, held as radial tables."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from besov.arrays import Floats, Indices
+from besov.covariances.table import RadialTable, merged
+
+
+class MatrixTable(NamedTuple):
+    """K(z) = Σ table(|z|) · matrix + Σ table(|z|) · zzᵀ/|z|². The second kind is zero at z = 0.
+
+    The tables lie end to end, so that any number of them is one type to the compiler.
+    """
+
+    pieces: Floats
+    layout: Indices  # for each table: its start and stop among the pieces, its first cell and its shift
+    scales: Floats
+    matrices: Floats  # for each table of the first kind, which come first
+
+    @staticmethod
+    def loop() -> Callable[..., None]:
+        from besov.covariances.matrix.loops import fill_tables
+
+        return fill_tables
+
+    @classmethod
+    def of(cls, tables: Sequence[RadialTable], matrices: Sequence[Floats] | Floats) -> "MatrixTable":
+        stops = np.cumsum([len(table.pieces) for table in tables])
+        layout = [
+            (stop - len(table.pieces), stop, table.first_cell, table.shift)
+            for stop, table in zip(stops, tables, strict=True)
+        ]
+        pieces, scales = np.concatenate([table.pieces for table in tables]), [table.scale for table in tables]
+        return cls(pieces, np.array(layout, np.int64), np.array(scales), np.array(matrices, float))
+
+    @property
+    def tables(self) -> list[RadialTable]:
+        return [
+            RadialTable(self.pieces[start:stop], first_cell, shift, scale)
+            for (start, stop, first_cell, shift), scale in zip(self.layout.tolist(), self.scales, strict=True)
+        ]
+
+    @property
+    def is_directional(self) -> bool:
+        """Whether the weights are directions in space, because there is a table of the second kind."""
+        return len(self.scales) > len(self.matrices)
+
+    @property
+    def at_zero(self) -> float:
+        """The largest variance of an output."""
+        heights = self.pieces[self.layout[: len(self.matrices), 0]]
+        return float(np.abs(np.einsum("t,tii->i", heights, self.matrices)).max())
+
+    def with_tables(self, tables: Sequence[RadialTable]) -> "MatrixTable":
+        return self.of(tables, self.matrices)
+
+    def times(self, scalar: RadialTable) -> "MatrixTable":
+        return self.with_tables([merged(table, scalar, np.multiply) for table in self.tables])
+
+    def plus(self, other: "MatrixTable") -> "MatrixTable":
+        """Return the sum, in as few tables as there can be."""
+        plain: dict[bytes, RadialTable] = {}
+        along: dict[bytes, RadialTable] = {}
+        for term in (self, other):
+            for index, table in enumerate(term.tables):
+                kind, key = (
+                    (plain, term.matrices[index].tobytes()) if index < len(term.matrices) else (along, b"")
+                )
+                kind[key] = merged(kind[key], table, np.add) if key in kind else table
+        matrices = [np.frombuffer(key).reshape(self.matrices.shape[1:]) for key in plain]
+        return self.of([*plain.values(), *along.values()], matrices)
+
+
+Profile = RadialTable | MatrixTable
+"""A covariance as a function of the offset between two places."""
