@@ -1,0 +1,92 @@
+"""A field as a linear method: the weight that it gives each measurement at each target."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import solve_triangular
+
+from besov.arrays import Floats
+from besov.domains import Domain
+from besov.errors import InputError
+from besov.fields import Field
+from besov.fields.solution import Solution
+from besov.kernels import Kernel
+from besov.solvers.dense import DensePosterior
+
+MOST_SITES = 10_000
+Weights = NDArray[np.inexact[Any]]
+
+
+@runtime_checkable
+class LinearMethod(Protocol):
+    """Any estimate that is linear in the measurements, as `least_squares` and `network` give."""
+
+    @property
+    def domain(self) -> Domain: ...
+
+    @property
+    def points(self) -> Floats: ...
+
+    @property
+    def kernel(self) -> Kernel | None: ...
+
+    def cardinal_weights(self, targets: ArrayLike) -> Weights:
+        """Return the (m, n) matrix that takes the measurements to the estimates at the targets."""
+
+
+class Rule(NamedTuple):
+    """Both functions take checked points and their covariates."""
+
+    weights: Callable[[Floats, Floats], Weights]
+    slack: Callable[[Floats, Floats], Floats | float]
+    """How far the field's mean lies from what the weights give, where its solver approximates."""
+
+
+class Kriging(DensePosterior):
+    """The exact posterior, whichever solver the field itself used."""
+
+    def cardinal_weights(self, x: Floats, design: Floats) -> Floats:
+        by_sites, by_trend = self._explained(x, design)
+        white = by_sites + self._white_design @ (self.trend.root @ by_trend)
+        return solve_triangular(self._factor, white, lower=True, trans="T", check_finite=False).T
+
+    @property
+    def squared_norm(self) -> float:
+        """That of the mean less its trend, in the space of the kernel."""
+        sites = self._problem.sites.positions
+        return float(self._weights @ self._expanded(sites, self._weights))
+
+
+def rule_of(field: Field | LinearMethod) -> Rule:
+    if isinstance(field, LinearMethod):
+        return Rule(lambda points, covariates: field.cardinal_weights(points), lambda points, covariates: 0.0)
+    solution = solution_of(field)
+    if not len(field.points):
+        return Rule(lambda points, covariates: np.empty((len(points), 0)), lambda points, covariates: 0.0)
+    exact = Kriging.solve(solution.problem)
+
+    def slack(points: Floats, covariates: Floats) -> Floats | float:
+        if solution.posterior.name == exact.name:
+            return 0.0
+        targets = solution.place(points, covariates)
+        return np.abs(solution.posterior.mean(*targets) - exact.mean(*targets))
+
+    return Rule(lambda points, covariates: exact.cardinal_weights(*solution.place(points, covariates)), slack)
+
+
+def solution_of(field: Field) -> Solution:
+    """Return the one problem that `fit` solved for a field of one output."""
+    solution = field.solution
+    if field.shape or not isinstance(solution, Solution):
+        raise InputError(
+            "This needs a field of one output that is linear in its values, as fit gives without a transform. "
+            "Fit the output that matters by itself."
+        )
+    return solution
+
+
+def require_few(sites: int, what: str, remedy: str) -> None:
+    if sites > MOST_SITES:
+        raise InputError(f"{what} takes up to {MOST_SITES:,} sites, and there are {sites:,}. {remedy}")

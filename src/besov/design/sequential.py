@@ -1,0 +1,146 @@
+"""Where to measure next: one site after another, each where the error can be largest."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from besov.analysis.methods import LinearMethod, require_few, solution_of
+from besov.arguments import as_count, frozen
+from besov.arrays import Floats, Indices, as_number
+from besov.design.pivots import Pivots
+from besov.domains import Domain
+from besov.domains.region import Listed, Mask, Region, as_returned, mapped_bounds, read_region
+from besov.errors import InputError
+from besov.fields import Field, fit, prior
+from besov.fields.solution import Solution
+from besov.fields.survey import take_survey
+from besov.kernels import Kernel, Matern
+from besov.kernels.besov import untruncated
+from besov.solvers import Sites, solve
+
+_FEWEST_CANDIDATES, _PER_NEW_SITE, _PER_OLD_SITE, _MOST_FOR_OLD_SITES = 10_000, 50, 10, 200_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Design:
+    """New sites, the most useful first. It can stand wherever points do."""
+
+    points: Floats
+    errors: Floats
+    """The worst error among the candidates: before the first site, and after each."""
+    indices: Indices | None
+    """The rows of the candidates, or the nodes, that were chosen; None if the candidates were made up."""
+    kernel: Kernel
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.points[key]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array(self.points, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        before, after = self.errors[[0, -1]]
+        return f"<Design of {len(self):,} sites: the worst error falls from {before:.4g} to {after:.4g}>"
+
+
+def greedy(
+    source: Field | Domain,
+    count: int,
+    *,
+    kernel: Kernel | None = None,
+    sites: ArrayLike | None = None,
+    noise_std: float | None = None,
+    candidates: ArrayLike | None = None,
+    covariates: ArrayLike | None = None,
+    bounds: ArrayLike | None = None,
+    mask: Mask = None,
+) -> Design:
+    """Return the next `count` sites, each where the field is least certain given all those before it.
+
+    The error that is meant is the posterior std under the untruncated kernel. For exact data that is the power
+    function: the worst error on functions of norm 1. It does not depend on what will be measured. The cost is
+    O(candidates · count²), and memory O(candidates + count²).
+
+    Args:
+        source: A fitted field, whose sites, kernel, noise and trend are used; or a domain.
+        count: How many sites to add.
+        kernel: With a domain; by default `Matern(nu=1.5)`. With no data to estimate from, an open length is
+            half the width of the region, and an open variance is 1.
+        sites: With a domain: where there are measurements already.
+        noise_std: That of the new measurements, and of `sites`. By default the field's, or else 0.
+        candidates: The points to choose from. By default the nodes of a graph or a mesh, and elsewhere many
+            evenly spread points: over the map of a field, or over all of a domain.
+        covariates: Those of the candidates or nodes, if the field has any.
+        bounds: A (low, high) for each coordinate, within which to spread the candidates.
+        mask: True where sites may go: a function of points, or one boolean for each candidate or node.
+    """
+    count = as_count(count, "count", 1)
+    require_few(count, "A greedy design", "For more, use quasi_uniform.")
+    noise_std = None if noise_std is None else as_number(noise_std, "noise_std", or_equal=True)
+    if isinstance(source, Domain):
+        domain, known = source, source.check([] if sites is None else sites, "sites")
+    elif isinstance(source, Field) and not isinstance(source, LinearMethod):
+        if kernel is not None or sites is not None:
+            raise InputError("A field has its own kernel and sites. Leave them out, or pass field.domain.")
+        domain, known = source.domain, source.points
+        bounds = mapped_bounds(domain, known) if bounds is None and candidates is None else bounds
+    else:
+        raise InputError(
+            f"greedy needs a field from fit, or a domain such as besov.Sphere(), not a {type(source).__name__}. "
+            "Existing points go in `sites`."
+        )
+    region = read_region(domain, known, bounds, mask, candidates)
+    wanted = _PER_NEW_SITE * count + min(_PER_OLD_SITE * len(known), _MOST_FOR_OLD_SITES)
+    pool = region.probes(max(wanted, _FEWEST_CANDIDATES))
+    if count > len(pool):
+        raise InputError(f"There are only {len(pool):,} candidates for {count:,} sites. Ask for fewer.")
+
+    field = source if isinstance(source, Field) else _blank(domain, known, pool, kernel, noise_std or 0.0)
+    solution = _with_all_bands(field)
+    targets = solution.place(pool, _read_covariates(covariates, field, region, len(pool)))
+    noise = float(field.measurement_std(0.0)) if noise_std is None else noise_std
+    rows, variances = Pivots(solution.posterior, *targets, noise**2, count).choose()
+    return Design(
+        frozen(as_returned(domain, pool[rows])),
+        frozen(np.sqrt(variances)),
+        frozen(region.rows[rows]) if isinstance(region, Listed) else None,
+        untruncated(field.kernel),
+    )
+
+
+def _blank(domain: Domain, sites: Floats, pool: Floats, kernel: Kernel | None, noise_std: float) -> Field:
+    """Return a field that is as certain as one measured at the sites would be."""
+    kernel = Matern(nu=1.5) if kernel is None else kernel
+    if not isinstance(kernel, Kernel):
+        raise InputError(f"kernel must be one such as besov.Besov(sigma=2), not {kernel!r}.")
+    if (kernel := untruncated(kernel)).unknowns:
+        survey = take_survey(Sites(domain, domain.embed(pool)), np.ones(len(pool)))
+        searches = kernel.searches(survey, stretch=1)
+        kernel = kernel.filled({name: search.origin + search.start for name, search in searches.items()})
+    if not len(sites):
+        return prior(domain, kernel)
+    return fit(domain, sites, np.zeros(len(sites)), kernel=kernel, noise_std=noise_std, trend=None)
+
+
+def _with_all_bands(field: Field) -> Solution:
+    # A truncated kernel is sure of detail that it cannot see, and would report errors far too small.
+    solution, kernel = solution_of(field), untruncated(field.kernel)
+    if kernel == field.kernel:
+        return solution
+    if not len(field.points):
+        return solution_of(prior(field.domain, kernel))
+    problem = replace(solution.problem, covariance=kernel.on(field.domain))
+    return Solution(solution.data, problem, solve(problem, "auto"))
+
+
+def _read_covariates(covariates: ArrayLike | None, field: Field, region: Region, count: int) -> Floats:
+    if covariates is None and not field.report.covariates:
+        return np.empty((count, 0))
+    if covariates is None or not isinstance(region, Listed):
+        raise InputError("A field with covariates needs `candidates`, and their `covariates`.")
+    return field._read(region.everything, covariates, "candidates")[1][region.rows]
