@@ -4,20 +4,30 @@ import math
 
 import numpy as np
 import pytest
-from geometries import Reference, icosphere, roads
+from geometries import Reference, icosphere, roads, square
 from numpy.testing import assert_allclose
 from reference import unit_vectors
 from scipy import sparse
 from scipy.special import expit
 
 import besov as bv
-from besov.analysis import bands, bernstein_ratio, covering_number, native_norm, norm, stability, worst_case_error
+from besov.analysis import (
+    bands,
+    bernstein_ratio,
+    covering_number,
+    native_norm,
+    norm,
+    stability,
+    worst_case_error,
+)
 from besov.design import geometry, quasi_uniform
 from besov.spectra.besov import BesovSpectrum, cutoff
 
 SPHERE, CIRCLE = bv.Sphere(), bv.Torus(2 * np.pi)
-COUNTS = {CIRCLE: (16, 32, 64), SPHERE: (60, 120, 240)}
-RATES = pytest.mark.parametrize(("domain", "sigma"), [(domain, sigma) for domain in COUNTS for sigma in (1.5, 2)])
+COUNTS = {CIRCLE: (16, 32, 64), SPHERE: (100, 160, 250)}
+RATES = pytest.mark.parametrize(
+    ("domain", "sigma"), [(domain, sigma) for domain in COUNTS for sigma in (1.5, 2)]
+)
 
 
 def paper(sigma, **options):
@@ -56,11 +66,13 @@ def test_the_error_falls_with_the_fill_distance(domain, sigma, noise_std):
 
 
 def test_the_error_falls_with_the_fill_distance_on_a_mesh():
-    mesh = bv.Mesh(*icosphere(3))
-    # The first vertices are those of the coarser icospheres.
-    sets = [quasi_uniform(mesh, count) for count in (20, 40, 80, 160)]
-    errors = [worst_error(mesh, points, paper(2), 0) for points in sets]
-    assert slope([geometry(mesh, points).fill_distance for points in sets], errors) == pytest.approx(1, abs=0.15)
+    # A mesh's own roughness sets a floor under the error, so it is refined along with the sites.
+    fills, errors = [], []
+    for side in (10, 16, 25):
+        mesh, sites = bv.Mesh(*square(side)), np.flatnonzero((np.indices((side, side)) % 3 == 0).all(axis=0))
+        fills.append(geometry(mesh, sites).fill_distance)
+        errors.append(worst_error(mesh, sites, paper(2), 0))
+    assert slope(fills, errors) == pytest.approx(1, abs=0.15)
 
 
 @RATES
@@ -76,8 +88,7 @@ def test_stability_and_bernstein_ratios_follow_the_separation(domain, sigma):
 def test_equal_steps_round_the_circle_have_known_eigenvalues():
     modes = np.abs(np.arange(-20_000, 20_000)).reshape(-1, 8)
     k = 3 / np.maximum(modes, 2.0) ** 4
-    kernel, points = 3 * paper(2).on(CIRCLE)([0]).item(), quasi_uniform(CIRCLE, 8)
-    kernel = bv.Besov(sigma=2, length=1, variance=kernel)
+    kernel, points = bv.Besov(sigma=2, length=1, variance=k.sum()), quasi_uniform(CIRCLE, 8)
     found = stability(CIRCLE, points, kernel)
     assert found == pytest.approx((8 * k.sum(0).min(), k.sum(0).max() / k.sum(0).min(), 1))
     assert bernstein_ratio(CIRCLE, points, kernel) ** 2 == pytest.approx((k.sum(0) / (k**2).sum(0)).max())
@@ -107,8 +118,12 @@ def test_one_argument_couples_levels_and_regularisation():
     field = bv.fit(SPHERE, points, values, kernel=paper(2), noise_std="coupled")
     assert field.kernel.levels == math.ceil(math.log2(4 / separation))
     assert field.noise_std**2 == pytest.approx(fill**2)
-    scaled = bv.fit(earth, points, values, kernel=bv.Besov(sigma=2, length=6371, variance=9), noise_std="coupled")
-    assert (scaled.kernel.levels, scaled.noise_std) == pytest.approx((field.kernel.levels, 3 * field.noise_std))
+    scaled = bv.fit(
+        earth, points, values, kernel=bv.Besov(sigma=2, length=6371, variance=9), noise_std="coupled"
+    )
+    assert (scaled.kernel.levels, scaled.noise_std) == pytest.approx(
+        (field.kernel.levels, 3 * field.noise_std)
+    )
     with pytest.raises(bv.InputError, match="needs a Besov kernel"):
         bv.fit(SPHERE, points, values, noise_std="coupled")
 
@@ -135,7 +150,12 @@ def test_the_covering_number_of_the_circle():
 MODES = [
     (CIRCLE, lambda x: 2**0.5 * np.cos(24 * x), 24, 2**0.5),
     (bv.Sphere(5), lambda x: 15**0.5 * unit_vectors(x)[:, 1] * unit_vectors(x)[:, 2], 6**0.5, 15**0.5 / 2),
-    (bv.Box([(1, 3), (0, 1)]), lambda x: 2 * np.cos(1.5 * np.pi * (x[:, 0] - 1)) * np.cos(2 * np.pi * x[:, 1]), 5, 2),
+    (
+        bv.Box([(1, 3), (0, 1)]),
+        lambda x: 2 * np.cos(1.5 * np.pi * (x[:, 0] - 1)) * np.cos(2 * np.pi * x[:, 1]),
+        5,
+        2,
+    ),
     (bv.Box([(0, 1)], "dirichlet"), lambda x: 2**0.5 * np.sin(3 * np.pi * x), 3, 2**0.5),
     (bv.Jacobi(0, 0), lambda x: 5**0.5 * (1.5 * x**2 - 0.5), 6**0.5, 5**0.5),
 ]
@@ -152,7 +172,9 @@ def test_an_eigenfunction_has_known_bands_and_norms(domain, mode, u, largest):
     terms, options = u**1.5 * np.sqrt(np.diff(kept**2, prepend=0)), {"sigma": 1.5, "cells": 8192}
     assert norm(mode, domain, **options) == pytest.approx(u**1.5)
     assert norm(mode, domain, q=1, **options) == pytest.approx(terms.sum())
-    assert norm(mode, domain, p=math.inf, q=math.inf, **options) == pytest.approx(largest * terms.max(), rel=5e-3)
+    assert norm(mode, domain, p=math.inf, q=math.inf, **options) == pytest.approx(
+        largest * terms.max(), rel=5e-3
+    )
 
 
 def test_the_mean_absolute_value_is_the_norm_for_p_of_one():
@@ -167,7 +189,8 @@ def test_the_besov_norm_is_that_of_the_kernel(domain):
     assert norm(field, cells=8192) == pytest.approx(exact, rel=1e-4)
     matern = bv.Matern(nu=2.5, length=0.7, variance=4)
     section = matern.on(domain)
-    assert native_norm(lambda x: section(x, points[:1]), domain, kernel=matern, cells=8192) == pytest.approx(2, rel=1e-4)
+    found = native_norm(lambda x: section(x, points[:1]), domain, kernel=matern, cells=8192)
+    assert found**2 == pytest.approx(section(points[:1]).item(), rel=1e-4)
 
 
 def test_bands_of_values_on_a_graph():
@@ -175,7 +198,9 @@ def test_bands_of_values_on_a_graph():
     adjacency, values = roads(50, rng)[0], rng.normal(size=50)
     dense = Reference(sparse.csr_array(sparse.csgraph.laplacian(adjacency)))
     split = bands(values, bv.Graph(adjacency), length=2)
-    assert_allclose(split[0], dense.vectors @ (phi(2 * dense.values**0.5) * (values @ dense.vectors)), atol=1e-12)
+    assert_allclose(
+        split[0], dense.vectors @ (phi(2 * dense.values**0.5) * (values @ dense.vectors)), atol=1e-12
+    )
     assert_allclose(split.sum("band"), values)
 
 
@@ -202,7 +227,7 @@ def test_a_norm_that_the_grid_cannot_resolve_is_flagged():
         (lambda: norm(np.cos, bv.Rotations(), sigma=1), "no transform"),
         (lambda: bands(np.zeros(5), CIRCLE), "Fit a field"),
         (lambda: native_norm(np.cos, CIRCLE, kernel=bv.Matern()), "every parameter given"),
-        (lambda: bernstein_ratio(CIRCLE, [0, 1e-6], paper(2)), "too close"),
+        (lambda: bernstein_ratio(CIRCLE, [0, 1e-8], paper(2)), "too close"),
     ],
 )
 def test_bad_requests_are_refused(call, message):

@@ -23,7 +23,11 @@ EXACT = {"noise_std": 0, "trend": None}
 # Each is a domain, the kernel whose norm is meant, and the arguments of `fit`.
 METHODS = {
     "interpolation": (SPHERE, BESOV, {"kernel": BESOV, **EXACT}),
-    "truncated": (SPHERE, BESOV, {"kernel": bv.Besov(sigma=2, length=1, variance="spectral", levels=2), **EXACT}),
+    "truncated": (
+        SPHERE,
+        BESOV,
+        {"kernel": bv.Besov(sigma=2, length=1, variance="spectral", levels=2), **EXACT},
+    ),
     "smoothing": (bv.Torus(3), MATERN, {"kernel": MATERN, "noise_std": 0.3}),
     "another kernel": (SPHERE, MATERN, {"kernel": BESOV, "noise_std": 0.01, "trend": "linear"}),
     "mesh": (bv.Mesh(*icosphere(2)), MATERN, {"kernel": MATERN, "noise_std": 0}),
@@ -88,7 +92,9 @@ def test_the_worst_function_attains_the_certificate(name):
 def test_covariates_and_errors_in_the_data_count_by_their_weights():
     rng = np.random.default_rng(0)
     sites, targets, heights = rng.random((12, 2)), rng.random((5, 2)), rng.normal(size=17)
-    fields = [bv.fit(PLANE, sites, unit, kernel=MATERN, noise_std=0, covariates=heights[:12]) for unit in np.eye(12)]
+    fields = [
+        bv.fit(PLANE, sites, unit, kernel=MATERN, noise_std=0, covariates=heights[:12]) for unit in np.eye(12)
+    ]
     weights = np.array([field.mean(targets, covariates=heights[12:]) for field in fields])
     assert_allclose(
         worst_case_error(fields[0], targets, covariates=heights[12:], norm=3, data_error=0.1),

@@ -101,7 +101,7 @@ def worst_function(
     certificate, point = _Certificate(field, kernel), field.domain.check(target, "target")
     if len(point) != 1:
         raise InputError(f"target holds {len(point):,} points. Give one: each has its own worst function.")
-    covariance, position = certificate.covariance, field.domain.embed(point)
+    covariance, position = certificate.covariance, certificate.covariance.domain.embed(point)
     weights = certificate.rule.weights(point, certificate.read(covariates, 1))
     (power,) = certificate.power(position, weights)
     if power <= RESOLUTION * np.sqrt(covariance.diagonal(position)[0]):
@@ -109,7 +109,7 @@ def worst_function(
     centres, shares = np.vstack([position, certificate.sites]), np.append(1, -weights.conj()) / power
 
     def function(points: ArrayLike) -> Weights:
-        positions = field.domain.embed(field.domain.check(points))
+        positions = covariance.domain.embed(field.domain.check(points))
         parts = [
             covariance.between(positions[rows], centres) @ shares for rows in certificate.pieces(positions)
         ]
@@ -136,7 +136,7 @@ class _Certificate:
             "For a field from fit, std is about an upper bound on it at any size.",
         )
         self.rule, self.covariance = rule_of(field), untruncated(kernel).on(field.domain)
-        self.sites = field.domain.embed(field.domain.check(field.points))
+        self.sites = self.covariance.domain.embed(field.domain.check(field.points))
         self._covariates = 0 if isinstance(field, LinearMethod) else field.report.covariates
 
     @cached_property

@@ -54,7 +54,9 @@ def stability(domain: Domain, points: ArrayLike, kernel: Kernel) -> Stability:
     eigenvalues = eigvalsh(matrix)
     if not _is_resolved(eigenvalues[0], matrix):
         return Stability(0.0, math.inf, 1.0 if untruncated(kernel) == kernel else math.inf)
-    loss = 1.0 if untruncated(kernel) == kernel else _ratio(_matrix(domain, points, untruncated(kernel)), matrix)
+    loss = (
+        1.0 if untruncated(kernel) == kernel else _ratio(_matrix(domain, points, untruncated(kernel)), matrix)
+    )
     return Stability(float(eigenvalues[0]), float(eigenvalues[-1] / eigenvalues[0]), loss)
 
 
@@ -91,7 +93,9 @@ def covering_number(
     """
     eta, radius = as_number(eta, "eta"), as_number(radius, "radius")
     if eta > radius / 2:
-        raise InputError(f"The bound holds for eta up to half the radius, which is {radius / 2:g}, not {eta:g}.")
+        raise InputError(
+            f"The bound holds for eta up to half the radius, which is {radius / 2:g}, not {eta:g}."
+        )
     region, kernel = read_region(require_domain(domain), None, bounds), untruncated(_require_kernel(kernel))
     covariance = kernel.on(domain)
     _, largest = region.maximum(lambda points: covariance.diagonal(domain.embed(points)), FEWEST_PROBES)
@@ -108,7 +112,9 @@ def covering_number(
     enough = 1
     while not suffices(enough):
         if enough == most:
-            raise InputError(f"eta={eta:g} needs more than {most:,} sites, which is the limit. Use a larger one.")
+            raise InputError(
+                f"eta={eta:g} needs more than {most:,} sites, which is the limit. Use a larger one."
+            )
         enough = min(2 * enough, most)
     count = bisect_left(range(enough), True, lo=enough // 2 + 1, key=suffices)
     smallest = stability(domain, quasi_uniform(domain, count, bounds=bounds), kernel).smallest_eigenvalue
@@ -133,7 +139,9 @@ class _Squared(Spectrum):
 
 def _require_kernel(kernel: object) -> Kernel:
     if not isinstance(kernel, Kernel):
-        raise InputError(f"kernel must be one such as besov.Besov(sigma=2, length=1, variance=1), not {kernel!r}.")
+        raise InputError(
+            f"kernel must be one such as besov.Besov(sigma=2, length=1, variance=1), not {kernel!r}."
+        )
     return kernel
 
 

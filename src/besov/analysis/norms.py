@@ -66,13 +66,21 @@ def bands(
     sampled = _sample(source, domain, bounds, cells)
     length, b = _scales(source, sampled, length, b)
     u, grid, axes = length * sampled.grid.frequencies, sampled.grid, sampled.domain.axes
-    finest = _level(min(length * grid.limit / b, u.max()), b) if levels is None else as_count(levels, "levels")
+    finest = (
+        _level(min(length * grid.limit / b, u.max()), b) if levels is None else as_count(levels, "levels")
+    )
     below = [sampled.filtered(cutoff(u / b**level, b)) for level in range(finest)]
     parts = np.diff([*below, sampled.values], axis=0, prepend=0)
     return xarray.DataArray(
         parts.transpose(0, *range(len(axes), 0, -1)),
-        {axis: (axis, line, sampled.domain.axis_attributes(axis)) for axis, line in zip(axes, grid.lines, strict=True)}
-        | {"band": np.arange(finest + 1), "wavelength": ("band", 2 * np.pi * length / b ** np.arange(finest + 1))}
+        {
+            axis: (axis, line, sampled.domain.axis_attributes(axis))
+            for axis, line in zip(axes, grid.lines, strict=True)
+        }
+        | {
+            "band": np.arange(finest + 1),
+            "wavelength": ("band", 2 * np.pi * length / b ** np.arange(finest + 1)),
+        }
         | grids.node_labels(sampled.domain),
         ("band", *axes[::-1]),
         "bands",
@@ -163,7 +171,9 @@ def require_spectrum(kernel: object) -> SpectralKernel:
 def spectral_factor(kernel: SpectralKernel, domain: Domain) -> float:
     """Return the kernel on a bounded domain over the sum of its defining formula."""
     x = domain.embed(read_region(domain).probes(1)[:1])
-    return float(kernel.on(domain).diagonal(x)[0] / replace(kernel, variance="spectral").on(domain).diagonal(x)[0])
+    return float(
+        kernel.on(domain).diagonal(x)[0] / replace(kernel, variance="spectral").on(domain).diagonal(x)[0]
+    )
 
 
 def _sample(source: Source, domain: Domain | None, bounds: ArrayLike | None, cells: int | None) -> _Sampled:

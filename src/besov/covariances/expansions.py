@@ -55,7 +55,9 @@ def _(domain: Sphere, cells: int) -> Expansion:
         return scales * sht.analysis_2d(map=np.ascontiguousarray(values.T)[None], **options)[0]
 
     def synthesise(coefficients: NDArray[Any]) -> Floats:
-        return sht.synthesis_2d(alm=(coefficients / scales)[None], ntheta=rings, nphi=2 * rings, **options)[0].T
+        return sht.synthesis_2d(alm=(coefficients / scales)[None], ntheta=rings, nphi=2 * rings, **options)[
+            0
+        ].T
 
     lines = [np.arange(-rings, rings) * 180 / rings, np.degrees(np.arcsin(heights))]
     frequencies = np.sqrt(degrees * (degrees + 1.0)) / domain.radius
@@ -103,7 +105,13 @@ def _(domain: Jacobi, cells: int) -> Expansion:
     shares = 1 / np.sum(basis**2, axis=1)
     frequencies = np.sqrt(degrees * (degrees + domain.alpha + domain.beta + 1))
     return Expansion(
-        [nodes], shares, frequencies, lambda values: shares * values @ basis, basis.__matmul__, frequencies[-1], 1.0
+        [nodes],
+        shares,
+        frequencies,
+        lambda values: shares * values @ basis,
+        basis.__matmul__,
+        frequencies[-1],
+        1.0,
     )
 
 

@@ -75,14 +75,12 @@ def _(domain: Jacobi, extent: Floats | None, sites: Floats) -> Chart:
 
 @chart.register
 def _(domain: Hypersphere, extent: Floats | None, sites: Floats) -> Chart:
-    refuse_bounds(domain, extent)
     half = (domain.d + 1) / 2
     return Chart(domain.d, _unit_vectors, lambda points: 2 * math.pi**half / math.gamma(half))
 
 
 @chart.register
 def _(domain: Rotations, extent: Floats | None, sites: Floats) -> Chart:
-    refuse_bounds(domain, extent)
     # The quaternions with w ≥ 0 hold each rotation once.
     return Chart(
         3, lambda cube: _unit_vectors(cube * [1, 1, 0.5] + [0, 0, 0.5]), lambda points: 8 * math.pi**2
@@ -108,11 +106,6 @@ def _(domain: Product, extent: Floats | None, sites: Floats) -> Chart:
         ),
         lambda points: first.density(points[:, :cut]) * second.density(points[:, cut:]),
     )
-
-
-def refuse_bounds(domain: Domain, bounds: object) -> None:
-    if bounds is not None:
-        raise InputError(f"Bounds do not mark out a part of {domain!r}. Use a mask.")
 
 
 def _unit_vectors(cube: Floats) -> Floats:

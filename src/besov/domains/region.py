@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from besov.arguments import evaluated
 from besov.arrays import Floats, Indices, as_floats
 from besov.domains import Discrete, Domain
-from besov.domains.charts import Chart, chart, lattice, refuse_bounds
+from besov.domains.charts import Chart, chart, lattice
 from besov.domains.directions import factors
 from besov.domains.hypersphere import Directions
 from besov.errors import InputError
@@ -149,8 +149,9 @@ def read_region(
         if not len(points):
             raise InputError("There are no candidates. Give at least one, or leave the argument out.")
         return _listed(domain, points, _allowed(mask, points))
+    if bounds is not None and not _has_bounds(domain):
+        raise InputError(f"Bounds do not mark out a part of {domain!r}. Use a mask.")
     if isinstance(domain, Discrete):
-        refuse_bounds(domain, bounds)
         points = domain.check(np.arange(domain.size))
         attached = ~np.isin(domain.embed(points)[:, 0], domain.loose)
         return _listed(domain, points, attached & _allowed(mask, points))
@@ -179,7 +180,7 @@ def read_bounds(domain: Domain, bounds: ArrayLike) -> Floats:
 
 def mapped_bounds(domain: Domain, sites: Floats) -> Floats | None:
     """Return the bounds of a map of these sites, which on the sphere may be regional; None if it has none."""
-    if not len(sites) or any(isinstance(part.domain, Discrete | Directions) for part in factors(domain)):
+    if not len(sites) or not _has_bounds(domain):
         return None
     extent = domain.extent(sites)
     return extent if np.ptp(extent, axis=1).all() else None
@@ -190,6 +191,10 @@ def as_returned(domain: Domain, points: Floats) -> Floats:
     if points.shape[1] > 1:
         return points
     return points[:, 0].astype(np.int64 if isinstance(domain, Discrete) else float)
+
+
+def _has_bounds(domain: Domain) -> bool:
+    return not any(isinstance(part.domain, Discrete | Directions) for part in factors(domain))
 
 
 def _listed(domain: Domain, points: Floats, kept: NDArray[np.bool_]) -> Listed:
