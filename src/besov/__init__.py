@@ -22,7 +22,19 @@ if TYPE_CHECKING:
         Torus,
     )
     from besov.fields import Average, Field, Report, fit, load, prior
-    from besov.kernels import Besov, Coregional, Matern, MixedSobolev, PoweredExponential, Separable, Spectral
+    from besov.kernels import (
+        Besov,
+        Coregional,
+        CurlFree,
+        DivergenceFree,
+        Independent,
+        Matern,
+        MixedSobolev,
+        Multiscale,
+        PoweredExponential,
+        Separable,
+        Spectral,
+    )
     from besov.noise import white_noise
 
 __version__ = "0.1.0"
@@ -32,16 +44,20 @@ __all__ = [
     "Besov",
     "Box",
     "Coregional",
+    "CurlFree",
+    "DivergenceFree",
     "Euclidean",
     "Field",
     "FitWarning",
     "Graph",
     "Hypersphere",
+    "Independent",
     "InputError",
     "Jacobi",
     "Matern",
     "Mesh",
     "MixedSobolev",
+    "Multiscale",
     "Operator",
     "PointCloud",
     "PoweredExponential",

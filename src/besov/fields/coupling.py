@@ -11,7 +11,7 @@ from besov.errors import InputError
 from besov.kernels import Besov, Kernel
 
 
-def require_besov(kernel: Kernel) -> None:
+def require_besov(kernel: Kernel | None) -> None:
     if not isinstance(kernel, Besov) or isinstance(kernel.length, tuple):
         raise InputError(
             f'noise_std="coupled" needs a Besov kernel with one length, such as besov.Besov(sigma=2), '

@@ -120,22 +120,31 @@ class Field:
         """
         if error_std is not None and not noise:
             raise InputError("error_std is the error of a new measurement. Pass noise=True with it.")
-        std = self._at(self._std, *self._read(targets, covariates))
-        return self.measurement_std(std, error_std) if noise else std
+        points, columns = self._read(targets, covariates)
+        std = self._at(self._std, points, columns)
+        return self.measurement_std(std, error_std, targets=points) if noise else std
 
-    def measurement_std(self, std: ArrayLike, error_std: ArrayLike | None = None) -> Floats:
+    def measurement_std(
+        self, std: ArrayLike, error_std: ArrayLike | None = None, *, targets: ArrayLike | None = None
+    ) -> Floats:
         """Return the std of new measurements, given the field's `std` there.
 
         Their known errors `error_std` default to the root mean square of those that were fitted.
+        Where the noise varies by place, it is that at the `targets`, or without them the typical one.
         """
-        std = as_floats(std, "std")
+        std, noise_std = as_floats(std, "std"), self.noise_std
+        if targets is not None:
+            read = self._read(targets, np.zeros((len(std), self._report.covariates)))
+            noise_std = noise_std * self._at(
+                lambda positions, _: self._solution.noise_scale(positions), *read
+            )
         if error_std is None:
             counts = self._measurements.observed.sum(axis=0).reshape(self.shape)
             squares = np.sum(self._measurements.error_std**2, axis=0) / np.maximum(counts, 1)
         else:
             rows = std.size // math.prod(self.shape)
             squares = read_errors(error_std, (rows, *self.shape)).reshape(std.shape) ** 2
-        return np.sqrt(std**2 + self.noise_std**2 + squares)
+        return np.sqrt(std**2 + noise_std**2 + squares)
 
     def covariance(
         self,

@@ -12,15 +12,17 @@ from besov.arrays import Indices, as_number
 from besov.domains import Domain
 from besov.errors import FitWarning, InputError
 from besov.fields import tables
-from besov.fields.estimation import estimate
+from besov.fields.coupling import require_besov
 from besov.fields.field import Field
 from besov.fields.measurements import Measurements, Noise, column_names, read_measurements, read_noise
-from besov.fields.model import Data
-from besov.fields.outputs.fitting import fit_outputs
+from besov.fields.one_output import fit_one
+from besov.fields.outputs.choice import choose_for_outputs
+from besov.fields.outputs.fitting import fit_alone, fit_together
 from besov.fields.repeats import find_repeats
 from besov.fields.report import Report
 from besov.fields.requests import Fitted, Request
-from besov.kernels import Kernel, Matern
+from besov.fields.solution import Answer
+from besov.kernels import Independent, Kernel
 from besov.kernels.base import require_domain
 from besov.solvers import check_solver
 
@@ -48,10 +50,12 @@ def fit(
         points: One row of coordinates per measurement, or a table or a Dataset that has them by name.
             The values, errors and covariates may then be the names of its columns.
         values: The measurements, (n,), or (n, q) for q outputs. What is NaN or masked is left out.
-        kernel: `Matern()` by default. Its parameters that are `None` are estimated by REML.
+        kernel: Its parameters that are `None` are estimated by REML. By default one is chosen from the data.
         noise_std: The noise common to all measurements, or one per output. With 0 the field passes through.
+            "coupled" is for exact data and a `Besov` kernel: its levels and ridge follow from the sites.
         error_std: Known errors, one number or one per point or value. Their variance adds to the noise's.
-        trend: `None`, `"constant"`, `"linear"` or `"auto"`, which is a constant (none on a Dirichlet box).
+        trend: `None`, `"constant"`, `"linear"` or `"auto"`. That is a constant (none on a Dirichlet box),
+            or linear if no kernel is given and that predicts better.
         covariates: More columns of the trend, (n, p). Predictions then need them at the targets.
         solver: `"dense"`, `"neighbors"`, `"iterative"`, `"sparse"`, or `"auto"` for the cheapest.
         tolerance: The RMS error allowed in the mean, as a fraction of the values' standard deviation.
@@ -62,8 +66,7 @@ def fit(
         SolveError: The equations could not be solved accurately enough.
     """
     domain = require_domain(domain)
-    kernel = Matern() if kernel is None else kernel
-    if not isinstance(kernel, Kernel):
+    if not isinstance(kernel, Kernel | None):
         raise InputError(
             f"kernel must be one such as besov.Matern() or besov.Besov(sigma=2), not {kernel!r}."
         )
@@ -72,13 +75,14 @@ def fit(
         domain, points, values, error_std, covariates
     )
     measurements, dropped = read_measurements(domain, points, values, error_std, covariates)
-    noise = read_noise(noise_std, measurements.values.shape[1:])
+    if coupled := isinstance(noise_std, str) and noise_std == "coupled":
+        require_besov(kernel)
+    noise = read_noise(0 if coupled else noise_std, measurements.values.shape[1:])
     check_solver(solver, len(measurements))
     measurements, merged = _without_repeats(domain, measurements, noise)
     labels = replace(labels, outputs=column_names(values))
-    request = Request(domain, measurements, kernel, noise, trend, labels, solver, tolerance)
-    is_scalar = kernel.is_scalar and measurements.values.ndim == 1
-    solution, kernel, noise, unknowns, caveats = (_fit_one if is_scalar else fit_outputs)(request)
+    request = Request(domain, measurements, kernel, noise, trend, labels, solver, tolerance, coupled)
+    solution, kernel, noise, unknowns, caveats, choices = _fitted(request)
     solvers = " and ".join(dict.fromkeys(latent.posterior.name for latent in solution.latents))
 
     if len(dropped):
@@ -90,7 +94,6 @@ def fit(
         )
     for caveat in caveats:
         warnings.warn(caveat, FitWarning, stacklevel=2)
-    first = solution.latents[0]
     report = Report(
         domain=domain,
         sites=len(measurements),
@@ -99,12 +102,12 @@ def fit(
         kernel=kernel,
         noise_std=noise,
         estimated=unknowns + ("noise_std",) * (noise_std is None),
-        correlation_distance=math.nan
-        if kernel.reads_points
-        else first.problem.covariance.correlation_distance(),
-        trend=first.data.basis.kind,
+        correlation_distance=math.nan if kernel.reads_points else _correlation_distance(solution),
+        trend=" and ".join(dict.fromkeys(filter(None, (each.data.basis.kind for each in solution.latents))))
+        or None,
         covariates=measurements.covariates.shape[1],
         caveats=tuple(caveats),
+        choices=choices,
         solver=solvers,
         tolerance=tolerance,
         **solution.approximations,
@@ -112,14 +115,22 @@ def fit(
     return Field(measurements, solution, report, labels)
 
 
-def _fit_one(request: Request) -> Fitted:
-    domain, measurements, kernel, noise_std, trend, labels, *_ = request
-    data = Data.of(domain, measurements, trend, labels.covariates)
-    (found, noise_std), caveats = estimate(data, kernel, None if noise_std is None else float(noise_std))
-    found = kernel.coupled(found, domain, data.sites.positions)
-    return Fitted(
-        request.solved(data, found.on(domain), noise_std), found, noise_std, kernel.unknowns, caveats
+def _fitted(request: Request) -> Fitted:
+    kernel = request.kernel
+    if request.measurements.values.ndim == 1 and (kernel is None or kernel.is_scalar):
+        return fit_one(request)
+    if request.couples_noise:
+        raise InputError('noise_std="coupled" is for one output. Fit one column at a time.')
+    if kernel is None:
+        return choose_for_outputs(request)
+    return (
+        fit_alone(request, kernel.parts) if isinstance(kernel, Independent) else fit_together(request, kernel)
     )
+
+
+def _correlation_distance(solution: Answer) -> float:
+    covariances = {id(latent.problem.covariance): latent.problem.covariance for latent in solution.latents}
+    return max(covariance.correlation_distance() for covariance in covariances.values())
 
 
 def _without_repeats(

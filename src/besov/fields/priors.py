@@ -7,6 +7,7 @@ import numpy as np
 from besov.domains import Domain
 from besov.domains.components import Components
 from besov.errors import InputError
+from besov.fields.defaults.solution import with_local_scale
 from besov.fields.field import Field
 from besov.fields.measurements import Measurements
 from besov.fields.model import Data, Labels
@@ -55,4 +56,9 @@ def prior(domain: Domain, kernel: Kernel) -> Field:
         caveats=(),
         solver=PriorPosterior.name,
     )
-    return Field(measurements, Solution(data, problem, PriorPosterior(problem)), report, Labels())
+    return Field(
+        measurements,
+        with_local_scale(Solution(data, problem, PriorPosterior(problem)), kernel),
+        report,
+        Labels(),
+    )

@@ -37,6 +37,8 @@ class Report:
     caveats: tuple[str, ...]
     """What the fit warned about."""
     solver: str
+    choices: tuple[str, ...] = ()
+    """What a fit without a kernel chose or passed over, and why."""
     tolerance: float | None = None
     """The error that was allowed in the mean, if one was given."""
     jitter: float = 0.0
@@ -110,7 +112,11 @@ class Report:
             "solver": ", ".join([self.solver, *details]),
         }
         shown = [(name, text) for name, text in lines.items() if text]
-        return shown + [("caveat", caveat) for caveat in self.caveats]
+        return (
+            shown
+            + [("choice", choice) for choice in self.choices]
+            + [("caveat", caveat) for caveat in self.caveats]
+        )
 
 
 def shown_noise(noise_std: Any) -> str:

@@ -14,12 +14,13 @@ from besov.solvers import solve
 class Request(NamedTuple):
     domain: Domain
     measurements: Measurements
-    kernel: Kernel
+    kernel: Kernel | None
     noise_std: Noise | None
     trend: str | None
     labels: Labels
     solver: str
     tolerance: float | None
+    couples_noise: bool = False  # whether the noise is to follow from the sites
 
     def solved(self, data: Data, covariance: Covariance, noise_std: Noise) -> Solution:
         problem = data.posed(covariance, noise_std, self.tolerance)
@@ -32,3 +33,4 @@ class Fitted(NamedTuple):
     noise_std: Noise
     unknowns: tuple[str, ...]  # the kernel's parameters that were estimated
     caveats: list[str]
+    choices: tuple[str, ...] = ()

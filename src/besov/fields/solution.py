@@ -50,6 +50,10 @@ class Answer(ABC):
             covariates = np.repeat(covariates, len(positions) // len(points), axis=0)
         return positions, data.basis.design(positions, covariates)
 
+    def noise_scale(self, x: Floats) -> Floats:
+        """Return the factor on the common noise's std."""
+        return np.ones(len(x))
+
     @abstractmethod
     def mean(self, x: Floats, design: Floats) -> Floats: ...
 
@@ -117,7 +121,11 @@ class Solution(Answer):
         return np.array([self.posterior.variance_of_sum(*rows, weights) for rows in own])
 
     def held_out(self, folds: Indices) -> HeldOut:
-        errors, variances = held_out(self.problem, self.posterior, folds[self.data.measurements.rows])
+        return self.held_out_rows(folds[self.data.measurements.rows])
+
+    def held_out_rows(self, groups: Indices) -> HeldOut:
+        """Return the same, given the group of each of this problem's own rows."""
+        errors, variances = held_out(self.problem, self.posterior, groups)
         return HeldOut(errors * self.data.units, variances * self.data.units**2)
 
     def sample_departures(self, x: Floats, design: Floats, size: int, rng: np.random.Generator) -> Floats:

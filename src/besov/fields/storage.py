@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 
 from besov.domains.components import Components
+from besov.fields.defaults.solution import with_local_scale
 from besov.fields.descriptions import Describer
 from besov.fields.measurements import Measurements
 from besov.fields.model import Data, Labels
 from besov.fields.outputs.components import ComponentBasis, ComponentData
 from besov.fields.outputs.mixture import Decoupling, Mixture
+from besov.fields.outputs.side_by_side import SideBySide
 from besov.fields.report import Report
 from besov.fields.solution import Answer, Solution
 from besov.fields.trends import TrendBasis
+from besov.kernels import Independent
 from besov.solvers import Sites, restore
 from besov.solvers.prior import PriorPosterior
 
@@ -30,6 +33,7 @@ def pack(parts: Parts, pickling: bool = False) -> tuple[Header, Arrays]:
     header = {
         "tolerance": entries.pop("tolerance"),
         "solvers": [latent.posterior.name for latent in solution.latents],
+        "trends": [latent.data.basis.kind for latent in solution.latents],
         "report": entries,
         "labels": describer.entries(labels, "labels"),
     }
@@ -55,10 +59,19 @@ def _restored(
 ) -> Answer:
     domain, kernel, noise_std = report.domain, report.kernel, report.noise_std
 
-    def scalar_data(rows: Measurements) -> Data:
-        basis = TrendBasis(domain, report.trend, **trend)
-        return Data(domain, rows, Sites(domain, domain.embed(rows.points)), basis)
+    def scalar_data(rows: Measurements, kind: str | None = report.trend, basis: Arrays = trend) -> Data:
+        return Data(domain, rows, Sites(domain, domain.embed(rows.points)), TrendBasis(domain, kind, **basis))
 
+    if isinstance(kernel, Independent) and len(measurements):
+        parts = []
+        for index, part in enumerate(kernel.parts):
+            data = scalar_data(
+                measurements.output(index), header["trends"][index], _section(f"trend {index}", state)
+            )
+            problem = data.problem(part, noise_std[index], report.tolerance)
+            posterior = restore(problem, header["solvers"][index], _section(str(index), state))
+            parts.append(with_local_scale(Solution(data, problem, posterior), part))
+        return SideBySide(tuple(parts))
     if "unmixing" in state and (separated := kernel.separated()):
         covariance, solvers = separated[0].on(domain), enumerate(header["solvers"])
 
@@ -71,12 +84,12 @@ def _restored(
     space = kernel.space(domain)
     if isinstance(space, Components):
         basis = ComponentBasis(space, report.trend, **trend)
-        data: Data = ComponentData.lift(space, measurements, state.pop("scales"), basis)
+        data = ComponentData.lift(space, measurements, state.pop("scales"), basis)
     else:
         data = scalar_data(measurements)
     problem = data.problem(kernel, noise_std, report.tolerance)
     posterior = restore(problem, report.solver, state) if len(measurements) else PriorPosterior(problem)
-    return Solution(data, problem, posterior)
+    return with_local_scale(Solution(data, problem, posterior), kernel)
 
 
 def _prefixed(section: str, arrays: Arrays) -> Arrays:

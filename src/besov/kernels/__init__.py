@@ -1,21 +1,30 @@
 """What users write: a kernel's parameters, and `.on(domain)` to bind them."""
 
+from besov.kernels.adapted import Adapted
 from besov.kernels.base import Kernel
 from besov.kernels.besov import Besov
 from besov.kernels.composite import Constant, Separable, Sum, Times
 from besov.kernels.matern import Matern
 from besov.kernels.matrix.coregional import Coregional
+from besov.kernels.matrix.helmholtz import CurlFree, DivergenceFree
+from besov.kernels.matrix.independent import Independent
+from besov.kernels.multiscale import Multiscale
 from besov.kernels.powered import PoweredExponential
 from besov.kernels.sobolev import MixedSobolev
 from besov.kernels.spectral import SampledSpectral, Spectral
 
 __all__ = [
+    "Adapted",
     "Besov",
     "Constant",
     "Coregional",
+    "CurlFree",
+    "DivergenceFree",
+    "Independent",
     "Kernel",
     "Matern",
     "MixedSobolev",
+    "Multiscale",
     "PoweredExponential",
     "SampledSpectral",
     "Separable",

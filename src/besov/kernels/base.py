@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from besov.arrays import Floats, as_number
 from besov.covariances import Covariance, bind
+from besov.covariances.local_scale import LocalScale
 from besov.covariances.product import bind_anisotropic
 from besov.domains import Domain
 from besov.errors import InputError
@@ -101,6 +102,14 @@ class Kernel(ABC):
     def coupled(self, estimate: Self, domain: Domain, positions: Floats) -> Self:
         """Return the `filled` estimate, with the unknowns that follow from the sites alone."""
         return estimate
+
+    def meaning_of(self, trend: str | None) -> str | None:
+        """Return the trend to fit when asked for this one. A kernel from a default fit has its own "auto"."""
+        return trend
+
+    def local_scale(self, domain: Domain) -> LocalScale | None:
+        """Return the factor by which the error bars vary from place to place, if they do."""
+        return None
 
     def stored(self, domain: Domain) -> "Kernel":
         """Return a kernel that binds to the same covariance and holds nothing but numbers and text."""

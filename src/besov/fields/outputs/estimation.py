@@ -31,17 +31,19 @@ class Estimate(NamedTuple):
 
 
 def estimate_outputs(
-    shared: Data, space: Components, measurements: Measurements, kernel: Kernel, noise_std: Noise | None
+    shared: Data,
+    space: Components,
+    measurements: Measurements,
+    kernel: Kernel,
+    noise_std: Noise | None,
+    every_value: bool,
 ) -> Estimate:
     """Return the completed parameters. `shared` has the sites and the trend of the measurements."""
     if not kernel.unknowns and noise_std is not None:
         return Estimate(kernel, noise_std, [])
     announce("Estimating the kernel")
     observed, caveats = measurements.observed, []
-    if not observed.any(axis=0).all():
-        raise InputError(
-            f"Column {observed.any(axis=0).argmin()} of values has no value to estimate from. Leave it out."
-        )
+    require_values(measurements)
     if noise_std is None and (copies := _copies(measurements, shared.sites.positions)).any():
         caveats.append(estimation._COPIES.format(copies.any(axis=1).sum()))
         measurements, shared = measurements.without(copies), shared.where((observed & ~copies).any(axis=1))
@@ -64,7 +66,7 @@ def estimate_outputs(
         return Estimate(*guess, [*caveats, estimation._CONSTANT])
 
     seen = _covariance(residuals, (_ROUNDING * magnitudes) ** 2)
-    if isinstance(kernel, Coregional) and (rows := _decoupled_rows(measurements)) is not None:
+    if isinstance(kernel, Coregional) and (rows := _decoupled_rows(measurements, every_value)) is not None:
         found, noise = shared_search.maximise(shared, rows, residuals[rows], kernel, noise_std)
     else:
         found, noise = joint_search.maximise(
@@ -75,10 +77,15 @@ def estimate_outputs(
     # Each output has a variance and a noise, and a part in the shape.
     sites_per_parameter = free / (1 + (noise_std is None) + max(len(kernel.unknowns) - 2, 1) / space.outputs)
     if kernel.variance_is_open and sites_per_parameter < estimation._ENOUGH_SITES_PER_PARAMETER:
-        factor = estimation._student_factor(sites_per_parameter)
+        factor = estimation.student_factor(sites_per_parameter)
         found, noise = found.scaled(factor**2), noise * (factor if noise_std is None else 1)
         caveats.append(estimation._FEW.format(places, factor))
     return Estimate(found, noise, caveats)
+
+
+def require_values(measurements: Measurements) -> None:
+    if not (present := measurements.observed.any(axis=0)).all():
+        raise InputError(f"Column {present.argmin()} of values has no value to estimate from. Leave it out.")
 
 
 def _copies(measurements: Measurements, positions: Floats) -> np.ndarray:
@@ -106,11 +113,11 @@ def _covariance(residuals: Floats, least: Floats) -> Floats:
     return filled.T @ filled / np.sqrt(np.outer(counts, counts)) + np.diag(least)
 
 
-def _decoupled_rows(measurements: Measurements) -> np.ndarray | None:
+def _decoupled_rows(measurements: Measurements, every_value: bool) -> np.ndarray | None:
     """Return the rows that have every output, if those alone will do for estimation."""
     observed = measurements.observed
     complete = observed.all(axis=1)
-    small = observed.sum() <= _MOST_JOINT_VALUES and observed.shape[1] <= _MOST_JOINT_OUTPUTS
+    small = every_value and observed.sum() <= _MOST_JOINT_VALUES and observed.shape[1] <= _MOST_JOINT_OUTPUTS
     enough = complete.sum() >= min(len(complete) / 2, _ENOUGH_COMPLETE_ROWS)
     return (
         complete if not measurements.error_std.any() and (complete.all() or (enough and not small)) else None

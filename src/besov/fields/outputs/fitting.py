@@ -1,5 +1,6 @@
 """Fitting several outputs: as independent scalar fields where they decouple, and else as one problem."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,20 +9,50 @@ from besov.domains.components import Components
 from besov.errors import InputError
 from besov.fields.measurements import Noise
 from besov.fields.model import Data
+from besov.fields.one_output import fit_one
 from besov.fields.outputs.components import ComponentData, balancing_scales
-from besov.fields.outputs.estimation import estimate_outputs
+from besov.fields.outputs.estimation import estimate_outputs, require_values
 from besov.fields.outputs.mixture import Mixture, decouple, separate_noise
+from besov.fields.outputs.side_by_side import SideBySide
 from besov.fields.requests import Fitted, Request
 from besov.fields.solution import Answer
-from besov.kernels import Coregional, Kernel
+from besov.kernels import Coregional, Independent, Kernel
 from besov.limits import require_memory
 from besov.solvers import check_solver
 
 _PROBES = 16
 
 
-def fit_outputs(request: Request) -> Fitted:
-    domain, measurements, kernel, noise_std, trend, labels, *_ = request
+def fit_alone(request: Request, kernels: Sequence[Kernel | None]) -> Fitted:
+    """Fit each output with its own kernel, or with one that is chosen for it."""
+    measurements, fits = request.measurements, []
+    if measurements.values.shape[1:] != (len(kernels),):
+        raise InputError(
+            f"values has shape {measurements.values.shape} for {len(kernels)} kernels. "
+            "Give one column for each."
+        )
+    require_values(measurements)
+    for index, kernel in enumerate(kernels):
+        noise = None if request.noise_std is None else np.broadcast_to(request.noise_std, len(kernels))[index]
+        fits.append(
+            fit_one(request._replace(measurements=measurements.output(index), kernel=kernel, noise_std=noise))
+        )
+    named = list(
+        zip(request.labels.outputs or [f"Output {index}" for index in range(len(fits))], fits, strict=True)
+    )
+    return Fitted(
+        SideBySide(tuple(fit.solution.latents[0] for fit in fits)),
+        Independent(tuple(fit.kernel for fit in fits)),
+        np.array([fit.noise_std for fit in fits]),
+        tuple(f"{unknown}[{index}]" for index, fit in enumerate(fits) for unknown in fit.unknowns),
+        [f"{name}: {caveat}" for name, fit in named for caveat in fit.caveats],
+        tuple(f"{name} {choice}" for name, fit in named for choice in fit.choices),
+    )
+
+
+def fit_together(request: Request, kernel: Kernel, every_value: bool = True) -> Fitted:
+    """Without `every_value`, estimation may save time by leaving out the rows that have gaps."""
+    domain, measurements, _, noise_std, trend, labels, *_ = request
     outputs = measurements.observed.shape[1]
     require_memory(8 * outputs**2, f"A fit of {outputs:,} outputs", "Give one column per output.")
     if kernel.is_scalar:
@@ -39,7 +70,7 @@ def fit_outputs(request: Request) -> Fitted:
     # The sites and their trend, which all outputs share. Its values only stand in.
     blank = np.zeros(len(measurements))
     shared = Data.of(domain, replace(measurements, values=blank, error_std=blank), trend, labels.covariates)
-    found, noise_std, caveats = estimate_outputs(shared, space, measurements, kernel, noise_std)
+    found, noise_std, caveats = estimate_outputs(shared, space, measurements, kernel, noise_std, every_value)
     found = kernel.coupled(found, domain, shared.sites.positions)
     if measurements.values.ndim == 1:
         noise_std = float(np.squeeze(noise_std))

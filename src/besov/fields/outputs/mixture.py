@@ -104,6 +104,9 @@ class Mixture(Answer):
     def _each(self, quantity: Callable[[Answer], Floats]) -> Floats:
         return np.stack([quantity(part) for part in self.parts], axis=-1)
 
+    def noise_scale(self, x: Floats) -> Floats:
+        return np.ones((len(x), len(self.parts)))
+
     def mean(self, x: Floats, design: Floats) -> Floats:
         return self._each(lambda part: part.mean(x, design)) @ self.mixing
 

@@ -1,0 +1,92 @@
+"""The model for several outputs when no kernel is given: the simplest that no other clearly beats."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from besov.arrays import Floats
+from besov.errors import InputError, SolveError
+from besov.fields.folds import layout
+from besov.fields.outputs.fitting import fit_alone, fit_together
+from besov.fields.requests import Fitted, Request
+from besov.fields.scores import gaussian_crps
+from besov.kernels import Coregional, Matern
+
+Fitter = Callable[[Request], Fitted]
+
+# More outputs are samples of one profile, and fewer values cannot tell models apart.
+_MOST_OUTPUTS, _FEWEST_VALUES = 12, 30
+# The models are compared on at most this many sites.
+_MOST_SITES = 1000
+# Two scales have twice the parameters and do not decouple. They pay where outputs fill each other's gaps.
+_MOST_OUTPUTS_AT_TWO_SCALES, _MOST_VALUES_AT_TWO_SCALES, _LEAST_GAPS = 4, 2000, 0.1
+_CLEAR_GAIN = 0.02
+
+
+def _one_scale(request: Request) -> Fitted:
+    return fit_together(request, Coregional(Matern()), every_value=False)
+
+
+def _two_scales(request: Request) -> Fitted:
+    return fit_together(request, Coregional(Matern()) + Coregional(Matern()))
+
+
+def choose_for_outputs(request: Request) -> Fitted:
+    """Compare the models by predicting each value from all the others."""
+    observed = request.measurements.observed
+    if observed.shape[1] == 1:
+        return fit_alone(request, [None])
+    sample = _sample(request)
+    if observed.shape[1] > _MOST_OUTPUTS or sample.measurements.observed.sum(axis=0).min() < _FEWEST_VALUES:
+        return _one_scale(request)
+    rivals: dict[str, Fitter] = {"each output alone": lambda own: fit_alone(own, [None] * observed.shape[1])}
+    small = observed.shape[1] <= _MOST_OUTPUTS_AT_TWO_SCALES and observed.sum() <= _MOST_VALUES_AT_TWO_SCALES
+    if small and 1 - observed.mean(axis=0).min() >= _LEAST_GAPS:
+        rivals["two scales"] = _two_scales
+    fitter: Fitter = _one_scale
+    best, reasons = fitter(sample), []
+    best_scores = _scores(sample, best)
+    for name, rival in rivals.items():
+        # A rival that cannot be fitted has lost.
+        with suppress(InputError, SolveError):
+            scores = _scores(sample, fitted := rival(sample))
+            change = float(np.mean(scores / best_scores)) - 1
+            if wins := change < -_CLEAR_GAIN:
+                fitter, best, best_scores = rival, fitted, scores
+            reasons.append(f"{'with' if wins else 'without'} {name}: held-out CRPS {change:+.1%}")
+    best = best if sample is request else fitter(request)
+    return best._replace(choices=(*reasons, *best.choices))
+
+
+def _sample(request: Request) -> Request:
+    """Return the request for all the sites, or for a thin sample of them and four neighbourhoods."""
+    measurements = request.measurements
+    if len(measurements) <= _MOST_SITES and request.solver in ("auto", "dense"):
+        return request
+    order = np.random.default_rng(0).permutation(len(measurements))
+    kept = np.zeros(len(measurements), bool)
+    kept[order[: _MOST_SITES // 3 if len(measurements) > _MOST_SITES else None]] = True
+    if not kept.all():
+        places = layout(request.domain, request.domain.embed(measurements.points))
+        for seed in places[order[:4]]:
+            squares = np.einsum("ij,ij->i", places - seed, places - seed)
+            kept[np.argpartition(squares, _MOST_SITES // 10)[: _MOST_SITES // 10]] = True
+    return request._replace(measurements=measurements.where(kept), solver="auto")
+
+
+def _scores(request: Request, fitted: Fitted) -> Floats:
+    """Return each output's mean CRPS. The other outputs at a site help only where that output has gaps."""
+    measurements = request.measurements
+    output, has_gaps = (
+        np.nonzero(measurements.observed)[1],
+        1 - measurements.observed.mean(axis=0) >= _LEAST_GAPS,
+    )
+    errors, variances = fitted.solution.held_out(np.arange(measurements.rows.max() + 1))
+    if has_gaps.any() and len(fitted.solution.latents) == 1:
+        alone = fitted.solution.latents[0].held_out_rows(np.arange(len(output)))
+        errors, variances = np.where(has_gaps[output], alone, (errors, variances))
+    crps = np.nan_to_num(gaussian_crps(errors, np.sqrt(variances.clip(0))))
+    # An output that is constant scores nothing but rounding under any model.
+    rounding = 1e-12 * np.nanmax(np.abs(measurements.values), axis=0) + 1e-300
+    return np.bincount(output, crps) / np.bincount(output) + rounding
