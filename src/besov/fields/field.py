@@ -16,10 +16,11 @@ from besov.errors import InputError
 from besov.fields import grids, notebooks, regions, storage, tables
 from besov.fields.measurements import Measurements, read_covariates, read_errors
 from besov.fields.model import Labels
-from besov.fields.randomness import Draw, chance_above
+from besov.fields.randomness import Draw, chance_above, normal_quantiles
 from besov.fields.regions import Average
 from besov.fields.report import Report, shown_noise
 from besov.fields.solution import Answer, Quantity
+from besov.fields.validation import Validation, cross_validate, read_test_set, validate_on
 from besov.kernels import Kernel
 from besov.limits import require_memory
 from besov.seeds import Seed, Streams
@@ -169,6 +170,22 @@ class Field:
         rows = self._solution.place(*here)
         return self._solution.covariance(*rows, *(rows if y is None else self._solution.place(*there)))
 
+    def quantile(
+        self,
+        targets: ArrayLike,
+        probability: ArrayLike,
+        *,
+        noise: bool = False,
+        error_std: ArrayLike | None = None,
+        covariates: ArrayLike | None = None,
+    ) -> Floats:
+        """Return the value that the field, or with `noise` a new measurement, is below with that probability.
+
+        A list of probabilities adds a first axis.
+        """
+        std = self.std(targets, noise=noise, error_std=error_std, covariates=covariates)
+        return normal_quantiles(probability, self.mean(targets, covariates=covariates), std)
+
     def exceedance(
         self,
         targets: ArrayLike,
@@ -236,10 +253,28 @@ class Field:
         elif bounds is not None or spacing is not None:
             raise InputError("Give either targets, or a region by its bounds and spacing.")
         points, columns = self._read(targets, covariates)
-        shares = regions.read_weights(weights, len(points))
-        variances = self._solution.variance_of_sums(*self._solution.place(points, columns), shares)
-        mean, std = shares @ self._at(self._solution.mean, points, columns), np.sqrt(variances.clip(0))
+        mean, variances = self._average(points, columns, regions.read_weights(weights, len(points)))
+        std = np.sqrt(variances.clip(0))
         return Average(mean, std) if self.shape else Average(float(mean), std.item())
+
+    def validate(
+        self,
+        points: ArrayLike | None = None,
+        values: ArrayLike | None = None,
+        *,
+        error_std: ArrayLike | None = None,
+        covariates: ArrayLike | None = None,
+        folds: ArrayLike | None = None,
+        blocks: int = False,
+        rng: Seed = 0,
+    ) -> Validation:
+        """Score predictions of a test set, or else of each measurement from the others.
+
+        `folds` is a number of random folds, or a label for each row; by default each row is its own.
+        With `blocks`, True or a number, folds are made of compact patches. The kernel is not estimated again.
+        """
+        test = read_test_set(self, points, values, error_std, covariates, folds is not None or bool(blocks))
+        return self._validate(test, folds, blocks, rng)
 
     def grid_lines(
         self,
@@ -314,6 +349,15 @@ class Field:
     def _packed(self, pickling: bool = False) -> tuple[storage.Header, storage.Arrays]:
         return storage.pack((self._measurements, self._solution, self._report, self._labels), pickling)
 
+    def _average(self, points: Floats, covariates: Floats, shares: Floats) -> tuple[Floats, Floats]:
+        variances = self._solution.variance_of_sums(*self._solution.place(points, covariates), shares)
+        return shares @ self._at(self._solution.mean, points, covariates), variances
+
+    def _validate(
+        self, test: Measurements | None, folds: ArrayLike | None, blocks: int, rng: Seed
+    ) -> Validation:
+        return cross_validate(self, folds, blocks, rng) if test is None else validate_on(self, test)
+
     def _read(
         self, targets: ArrayLike, covariates: ArrayLike | None, name: str = "targets"
     ) -> tuple[Floats, Floats]:
@@ -353,4 +397,7 @@ def load(path: archive.PathLike) -> Field:
 def _unpacked(header: storage.Header, arrays: storage.Arrays) -> Field:
     if "recovery" in header:
         return import_module("besov.recovery.storage").unpack(header, arrays)
-    return Field(*storage.unpack(header, arrays))
+    field = Field(*storage.unpack(header, arrays))
+    if "transform" in header:
+        return import_module("besov.fields.skewed").SkewedField.unpacked(field, header, arrays)
+    return field

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -18,10 +19,11 @@ from besov.fields.measurements import Measurements, Noise, column_names, read_me
 from besov.fields.one_output import fit_one
 from besov.fields.outputs.choice import choose_for_outputs
 from besov.fields.outputs.fitting import fit_alone, fit_together
+from besov.fields.powers import read_transform
 from besov.fields.repeats import find_repeats
 from besov.fields.report import Report
 from besov.fields.requests import Fitted, Request
-from besov.fields.solution import Answer
+from besov.fields.skewed import SkewedField, transformed
 from besov.kernels import Independent, Kernel
 from besov.kernels.base import require_domain
 from besov.solvers import check_solver
@@ -40,6 +42,7 @@ def fit(
     error_std: Any = None,
     trend: str | None = "auto",
     covariates: Any = None,
+    transform: str | float | None = None,
     solver: str = "auto",
     tolerance: float | None = None,
 ) -> Field:
@@ -57,6 +60,8 @@ def fit(
         trend: `None`, `"constant"`, `"linear"` or `"auto"`. That is a constant (none on a Dirichlet box),
             or linear if no kernel is given and that predicts better.
         covariates: More columns of the trend, (n, p). Predictions then need them at the targets.
+        transform: For skewed positive values: `"log"`, a Box–Cox power up to 1, or `"boxcox"` to estimate it.
+            The kernel and the noise are then those of the transformed values. Results are transformed back.
         solver: `"dense"`, `"neighbors"`, `"iterative"`, `"sparse"`, or `"auto"` for the cheapest.
         tolerance: The RMS error allowed in the mean, as a fraction of the values' standard deviation.
             By default the error is under a tenth of the posterior std.
@@ -79,40 +84,18 @@ def fit(
         require_besov(kernel)
     noise = read_noise(0 if coupled else noise_std, measurements.values.shape[1:])
     check_solver(solver, len(measurements))
+    original = measurements
+    if box_cox := None if transform is None else read_transform(transform, domain, original):
+        measurements = transformed(original, box_cox)
     measurements, merged = _without_repeats(domain, measurements, noise)
     labels = replace(labels, outputs=column_names(values))
     request = Request(domain, measurements, kernel, noise, trend, labels, solver, tolerance, coupled)
-    solution, kernel, noise, unknowns, caveats, choices = _fitted(request)
-    solvers = " and ".join(dict.fromkeys(latent.posterior.name for latent in solution.latents))
-
-    if len(dropped):
-        caveats.insert(0, f"Left out {len(dropped):,} row{'s' * (len(dropped) > 1)} with a missing value.")
-    if not tolerance and (error := solution.approximations.get("error", 0)) > _LARGEST_ERROR:
-        caveats.append(
-            f"The {solvers} solver's mean may be {error:.1f} stds from the exact one, "
-            'which its error bars allow for. For the exact mean, use solver="dense" on fewer sites.'
-        )
-    for caveat in caveats:
+    fitted = _fitted(request)
+    report = _report(request, fitted, dropped, merged, str(box_cox) if box_cox else None)
+    for caveat in report.caveats:
         warnings.warn(caveat, FitWarning, stacklevel=2)
-    report = Report(
-        domain=domain,
-        sites=len(measurements),
-        dropped=dropped,
-        merged=merged,
-        kernel=kernel,
-        noise_std=noise,
-        estimated=unknowns + ("noise_std",) * (noise_std is None),
-        correlation_distance=math.nan if kernel.reads_points else _correlation_distance(solution),
-        trend=" and ".join(dict.fromkeys(filter(None, (each.data.basis.kind for each in solution.latents))))
-        or None,
-        covariates=measurements.covariates.shape[1],
-        caveats=tuple(caveats),
-        choices=choices,
-        solver=solvers,
-        tolerance=tolerance,
-        **solution.approximations,
-    )
-    return Field(measurements, solution, report, labels)
+    field = Field(measurements, fitted.solution, report, labels)
+    return SkewedField(field, box_cox, original) if box_cox else field
 
 
 def _fitted(request: Request) -> Fitted:
@@ -123,14 +106,47 @@ def _fitted(request: Request) -> Fitted:
         raise InputError('noise_std="coupled" is for one output. Fit one column at a time.')
     if kernel is None:
         return choose_for_outputs(request)
-    return (
-        fit_alone(request, kernel.parts) if isinstance(kernel, Independent) else fit_together(request, kernel)
+    if isinstance(kernel, Independent):
+        return fit_alone(request, kernel.parts)
+    return fit_together(request, kernel)
+
+
+def _report(
+    request: Request, fitted: Fitted, dropped: Indices, merged: Indices, transform: str | None
+) -> Report:
+    solution, kernel, noise_std, unknowns, caveats, choices = fitted
+    solvers = _listed(latent.posterior.name for latent in solution.latents)
+    covariances = {id(latent.problem.covariance): latent.problem.covariance for latent in solution.latents}
+    distances = (covariance.correlation_distance() for covariance in covariances.values())
+    if len(dropped):
+        caveats = [f"Left out {len(dropped):,} row{'s' * (len(dropped) > 1)} with a missing value.", *caveats]
+    if not request.tolerance and (error := solution.approximations.get("error", 0)) > _LARGEST_ERROR:
+        caveats.append(
+            f"The {solvers} solver's mean may be {error:.1f} stds from the exact one, "
+            'which its error bars allow for. For the exact mean, use solver="dense" on fewer sites.'
+        )
+    return Report(
+        domain=request.domain,
+        sites=len(request.measurements),
+        dropped=dropped,
+        merged=merged,
+        kernel=kernel,
+        noise_std=noise_std,
+        estimated=unknowns + ("noise_std",) * (request.noise_std is None),
+        correlation_distance=math.nan if kernel.reads_points else max(distances),
+        trend=_listed(latent.data.basis.kind for latent in solution.latents) or None,
+        covariates=request.measurements.covariates.shape[1],
+        caveats=tuple(caveats),
+        choices=choices,
+        solver=solvers,
+        tolerance=request.tolerance,
+        transform=transform,
+        **solution.approximations,
     )
 
 
-def _correlation_distance(solution: Answer) -> float:
-    covariances = {id(latent.problem.covariance): latent.problem.covariance for latent in solution.latents}
-    return max(covariance.correlation_distance() for covariance in covariances.values())
+def _listed(names: Iterable[str | None]) -> str:
+    return " and ".join(dict.fromkeys(filter(None, names)))
 
 
 def _without_repeats(
