@@ -161,6 +161,34 @@ def test_a_scalar_kernel_with_its_variance_given_fits_each_output_alone():
     )
 
 
+def test_independent_outputs_are_those_of_separate_fits(tmp_path):
+    points, values, _ = simulate(30)
+    values[:5, 0] = np.nan
+    kernels = [SHAPE, bv.kernels.Adapted(SHAPE, "linear"), bv.Matern(nu=0.5)]
+    bv.fit(PLANE, points, values, kernel=bv.Independent(kernels), noise_std=NOISE).save(tmp_path / "f.besov")
+    field = bv.load(tmp_path / "f.besov")
+    check = field.validate()
+    for index, own in enumerate(~np.isnan(values.T)):
+        alone = bv.fit(PLANE, points[own], values[own, index], kernel=kernels[index], noise_std=NOISE[index])
+        np.testing.assert_allclose(field.mean(TARGETS)[:, index], alone.mean(TARGETS))
+        np.testing.assert_allclose(field.std(TARGETS, noise=True)[:, index], alone.std(TARGETS, noise=True))
+        np.testing.assert_allclose(field.covariance(TARGETS)[index::3, index::3], alone.covariance(TARGETS))
+        assert field.average(TARGETS).std[index] == pytest.approx(alone.average(TARGETS).std)
+        assert check.rmse[index] == pytest.approx(alone.validate().rmse)
+    assert not field.covariance(TARGETS)[::3, 1::3].any()
+    np.testing.assert_allclose(field.sample(TARGETS, 5000, rng=0).std(axis=0), field.std(TARGETS), rtol=0.05)
+
+
+def test_by_default_a_smooth_and_a_rough_output_get_their_own_kernels():
+    points, values, _ = simulate(120, 7)
+    rough = np.linalg.cholesky(np.exp(-cdist(points, points) / 0.1)) @ np.random.default_rng(0).normal(
+        size=120
+    )
+    field = bv.fit(PLANE, points, np.column_stack([np.sin(5 * points).prod(axis=1), rough]))
+    np.testing.assert_allclose(field.mean(TARGETS)[:, 1], bv.fit(PLANE, points, rough).mean(TARGETS))
+    assert isinstance(bv.fit(PLANE, points, values).kernel, bv.Coregional)
+
+
 def restricted_cost(points, values, length, matrix, noise):
     seen, unit = ~np.isnan(values).ravel(), np.eye(values.shape[1])
     contrasts = null_space(np.kron(np.ones(len(points)), unit)[:, seen])
@@ -201,7 +229,7 @@ def test_the_unit_of_an_output_does_not_matter(gaps):
 
 def test_many_sites_are_estimated_from_groups():
     points, values, truth = simulate(900, 5)
-    field = bv.fit(PLANE, points[:700], values[:700])
+    field = bv.fit(PLANE, points[:700], values[:700], kernel=bv.Matern())
     np.testing.assert_allclose(field.noise_std, NOISE, rtol=0.2)
     z = (field.mean(points[700:]) - truth[700:]) / field.std(points[700:])
     assert 0.85 < z.std() < 1.15
@@ -210,7 +238,7 @@ def test_many_sites_are_estimated_from_groups():
 def test_shares_of_a_whole_add_up_and_a_constant_output_stays_constant():
     points, values, _ = simulate(160, 6, MATRIX[:2, :2], NOISE[:2])
     values = np.column_stack([values, 100 - values.sum(axis=1), np.full(160, 7.0)])
-    field = bv.fit(PLANE, points[:100], values[:100])
+    field = bv.fit(PLANE, points[:100], values[:100], kernel=bv.Matern())
     mean, std = field.mean(points[100:]), field.std(points[100:], noise=True)
     np.testing.assert_allclose(mean[:, :3].sum(axis=1), 100, atol=1e-3)
     np.testing.assert_allclose(mean[:, 3], 7)

@@ -11,7 +11,7 @@ from besov.arrays import Floats, slices
 from besov.covariances.base import Covariance
 from besov.covariances.compiled import Compiled, Formula
 from besov.covariances.stationary import Stationary
-from besov.covariances.table import PANEL_CELLS, TERMS, RadialTable, look_up, tabulate
+from besov.covariances.table import merged, tabulate
 from besov.covariances.warped import Warped
 from besov.domains import Domain
 from besov.domains.directions import Part, Stretched, directions
@@ -85,7 +85,7 @@ def combine(first: Covariance, second: Covariance, multiply: bool) -> Covariance
     """Return the sum or the product of two covariances on one domain."""
     domain = first.domain
     if type(first) is Stationary and type(second) is Stationary:
-        return Stationary(domain, _merged(first.table, second.table, np.multiply if multiply else np.add))
+        return Stationary(domain, merged(first.table, second.table, np.multiply if multiply else np.add))
     same = np.eye(len(domain.wraps))
     return _balanced(domain, Warped.of(first, domain, same), Warped.of(second, domain, same), multiply)
 
@@ -134,24 +134,3 @@ def _nearby(covariance: Covariance, part: Part) -> float:
         return float(distances[-1] * math.sqrt(_NEARBY / max(lost.max(), 1e-12)))
     after = max(int(np.argmax(lost > _NEARBY)), 2)
     return float(np.interp(_NEARBY, lost[after - 1 : after + 1], distances[after - 1 : after + 1]))
-
-
-def _merged(first: RadialTable, second: RadialTable, operation: np.ufunc) -> RadialTable:
-    """Return one table for two, over the octaves of the one that reaches farther and as fine as either."""
-    farther = max(first, second, key=lambda table: _octaves(table).stop - math.log2(table.scale))
-    return tabulate(
-        lambda s: operation(*(look_up(*table, s / farther.scale) for table in (first, second))),
-        _octaves(farther),
-        max(_detail(first), _detail(second)),
-        operation(first.at_zero, second.at_zero),
-        operation(look_up(*first, math.inf), look_up(*second, math.inf)),
-    )._replace(scale=farther.scale)
-
-
-def _octaves(table: RadialTable) -> range:
-    edges = (np.array([1, len(table.pieces) // TERMS - 1]) + table.first_cell) << table.shift
-    return range(*np.log2(edges.view(np.float64)).astype(int))
-
-
-def _detail(table: RadialTable) -> int:
-    return len(table.pieces) // (TERMS * PANEL_CELLS * len(_octaves(table)))
