@@ -56,7 +56,7 @@ def unpack_targets(
         covariates = fitted
     covariates = _flat(_looked_up(targets, covariates, "covariates"), layout, "covariates")
     if set(fitted) & set(given := _names(covariates)):
-        _require_all(fitted, given, "covariates")
+        require_columns(fitted, given, "covariates")
         covariates = _as_frame(covariates)[fitted]
     return _stacked(columns, labels.dates, name) if columns else targets, covariates
 
@@ -71,7 +71,7 @@ def choose_columns(
     found = [_like(axis, offered) for axis in axes]
     if ordered and len(offered) == len(axes):
         if any(offered[index] != column for index, column in enumerate(fitted) if column in offered):
-            _require_all(fitted, offered, name)
+            require_columns(fitted, offered, name)
         # Only on the sphere is one order wrong, since x and y can trade places.
         found = [column if axis in ("lon", "lat") else None for axis, column in zip(axes, found, strict=True)]
         others = (column for column in offered if column not in found)
@@ -131,7 +131,7 @@ def _like(wanted: str, offered: Sequence[str]) -> str | None:
     return _only(tuple(alike or (name for name in offered if meaning(name) == meaning(wanted))))
 
 
-def _require_all(wanted: Sequence[str], offered: Collection[str], name: str) -> None:
+def require_columns(wanted: Sequence[str], offered: Collection[str], name: str) -> None:
     if missing := [column for column in wanted if column not in offered]:
         raise InputError(
             f"{name} has no column {missing[0]!r}, only {', '.join(map(repr, offered))}. Add or rename it."
@@ -145,7 +145,7 @@ def _looked_up(table: Any, given: Any, name: str) -> Any:
         return given
     if not (offered := _offered(table)):
         return given
-    _require_all(names, offered, f"The table from which {name} is taken")
+    require_columns(names, offered, f"The table from which {name} is taken")
     columns = table.coords.to_dataset() if _is(table, "xarray", "DataArray") else table
     if _is(columns, "xarray", "Dataset"):
         columns = columns.reset_coords(

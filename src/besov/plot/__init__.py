@@ -49,7 +49,7 @@ def draw(field: Field, grid: "xr.Dataset") -> Figure:
     )
     if (space := space_of(field.domain)) is not None:
         scene, grid = _at_one_moment(scene._replace(domain=space), grid, labels.dates)
-    return _draw(scene, grid)
+    return _draw(scene._replace(sampled=_is_sampled(field)), grid)
 
 
 def plot(
@@ -80,8 +80,12 @@ def plot(
     near, sites = section.nearby()
     scene = Scene(section.space, section.names, labels.value, sites, field.values[near])
     scene = scene._replace(where=", ".join(filter(None, where)), dates=section.shows_dates)
-    figure = _draw(scene, xr.Dataset(maps, ticks))
+    figure = _draw(scene._replace(sampled=_is_sampled(field)), xr.Dataset(maps, ticks))
     return pyplot.figure(FigureClass=lambda **_: figure)  # type: ignore[arg-type]
+
+
+def _is_sampled(field: Field) -> bool:
+    return len(field.points) < field.report.sites
 
 
 def _one_row(covariates: Any, names: tuple[str, ...]) -> Floats:

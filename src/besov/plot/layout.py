@@ -63,6 +63,7 @@ class Scene(NamedTuple):
     points: Floats
     values: Floats
     where: str = ""  # what is held fixed
+    sampled: bool = False  # whether the sites are only some of those that were fitted
     dates: bool = False  # whether the last coordinate counts days since 1970
 
     @property
@@ -73,7 +74,7 @@ class Scene(NamedTuple):
     @property
     def titles(self) -> tuple[str, str]:
         count = len(self.points) - int(np.isnan(self.values).sum())
-        sites = f"{count:,} site{'s' * (count != 1)}"
+        sites = f"{count:,} {'sampled ' * self.sampled}site{'s' * (count != 1)}"
         if count > _MOST_SITES_SHOWN:
             sites = f"{_MOST_SITES_SHOWN:,} of the {sites}"
         return f"Mean{self.of_subject}", f"Standard deviation, with {sites}"
