@@ -21,7 +21,7 @@ def connect(address: str, timeout: float = 10) -> Iterator[Client]:
         client = Client(address, timeout=timeout)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"No Dask scheduler answers at {address} ({error}). Give the address that `dask scheduler` printed."
+            f"No Dask scheduler answers at {address} ({error}). Give the one that it printed."
         ) from None
     with client:
         yield client

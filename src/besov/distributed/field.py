@@ -65,7 +65,7 @@ class TiledField(Field):
 
 
 def load(path: archive.PathLike) -> TiledField:
-    """Read a field that `TiledField.save` wrote. Each worker reads its own tiles, and loading runs no code."""
+    """Read a field that `TiledField.save` wrote. Workers read their own tiles, and no code is run."""
     folder = Path(path).resolve()
     if not (folder / _SHARED).is_file():
         raise InputError(f"{path} is not the folder of a field in tiles. For a model file, use besov.load.")

@@ -65,11 +65,11 @@ def fit(
 ) -> TiledField:
     """Return the field behind a partitioned table, in overlapping tiles that stay on Dask's workers.
 
-    All tiles share one kernel and one noise, estimated from a sample. Arguments not listed are as in `besov.fit`.
+    All tiles share one kernel and one noise, estimated from a sample. Other arguments are `besov.fit`'s.
 
     Args:
         domain: One of up to four dimensions, other than a mesh or a graph.
-        table: A Dask DataFrame, or the path of a Parquet file or of a folder of them. Rows can be in any order.
+        table: A Dask DataFrame, or the path of a Parquet file or folder. Rows can be in any order.
         value: The column of the measurements.
         coordinates: The columns of the points. By default they are recognised by name, such as lon and lat.
         error_std: A column of known errors, or one number.
@@ -82,8 +82,8 @@ def fit(
     domain, tile_sites = require_domain(domain), as_count(tile_sites, "tile_sites", _SMALLEST_TILE)
     if isinstance(domain, Discrete) or domain.dimension not in tiles.SEPARATIONS:
         raise InputError(
-            f"Tiles need a continuous domain of up to {max(tiles.SEPARATIONS)} dimensions, and {domain!r} is not one. "
-            "Use besov.fit."
+            f"Tiles need a continuous domain of up to {max(tiles.SEPARATIONS)} dimensions, "
+            f"and {domain!r} is not one. Use besov.fit."
         )
     check_solver(solver, 0)
     tolerance = None if tolerance is None else as_number(tolerance, "tolerance")
@@ -139,8 +139,8 @@ def _fit_sample(domain: Domain, measured: Measurements, labels: Labels, **option
 def _require_tiles(model: Model) -> None:
     if not isinstance(model.covariance, Compiled):
         raise InputError(
-            f"Only the dense solver can work with {model.kernel!r} on {model.domain!r}, so it cannot be cut into "
-            "tiles. Use another kernel, or besov.fit on fewer sites."
+            f"Only the dense solver can work with {model.kernel!r} on {model.domain!r}, "
+            "so it cannot be cut into tiles. Use another kernel, or besov.fit on fewer sites."
         )
 
 

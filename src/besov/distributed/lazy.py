@@ -31,7 +31,7 @@ _FEWEST_CELLS_PER_CHUNK, _USUAL_MOST_CHUNKS = 2**18, 10_000
 
 
 class _Chunks(ABC):
-    """Makes the tasks for one chunk, given its grid lines. Each gives a row per cell, as `grid_points` has."""
+    """Makes the tasks for one chunk, given its grid lines. Each gives a row for each grid point."""
 
     sites: int  # how many a task works through
 
@@ -110,9 +110,9 @@ def grid(
     times: ArrayLike | None = None,
     chunks: int | Mapping[str, int] | None = None,
 ) -> xr.Dataset:
-    """Return what `field.grid` would, as Dask arrays. Nothing is predicted until they are computed or written.
+    """Return what `field.grid` would, as Dask arrays. Nothing is predicted until they are needed.
 
-    `chunks` is the number of cells along each side of a chunk: one number, or one for each axis that is named.
+    `chunks` is the number of cells along each side of a chunk: one number, or a mapping from the axes.
     """
     source, lines = _source(field), field.grid_lines(spacing, bounds, times, MOST_CELLS)
     sides = _sides(field, lines, chunks, source.sites, 1)
@@ -132,7 +132,7 @@ def ensemble(
 ) -> xr.Dataset:
     """Return `size` realisations on a grid, as a Dask array `sample` with the dimension `realization` first.
 
-    Each is one field across all its chunks, and depends only on `rng` and its number. The rest is as in `grid`.
+    Each is one field across all its chunks, and follows from `rng` and its number. The rest is `grid`'s.
     """
     size, streams, source = as_count(size, "size", 1), Streams.of(rng), _source(field)
     lines = field.grid_lines(spacing, bounds, times, MOST_CELLS)

@@ -30,7 +30,7 @@ def reduced(select: Callable[..., Any], parts: Sequence[Delayed]) -> Delayed:
 
 
 def addressed(rows: Floats, tiles: Indices) -> pd.DataFrame:
-    """Return rows ready for `regrouped`, each with the tile that it goes to. The first column must be a key."""
+    """Return rows ready for `regrouped`, each with the tile that it goes to. The first column is a key."""
     return pd.DataFrame(rows, columns=list(map(str, range(rows.shape[1])))).assign(**{_TILE: tiles})
 
 

@@ -98,7 +98,8 @@ class Columns:
         ):
             if name and len(fills := column[suspect_fills(column, self.notation)]):
                 raise InputError(
-                    f"Column {name!r} holds {fills[0]:g}, which looks like a fill for no value. Leave those rows out."
+                    f"Column {name!r} holds {fills[0]:g}, which looks like a fill for no value. "
+                    "Leave those rows out."
                 )
 
     @property
@@ -169,7 +170,7 @@ class Table:
         return rows[chances(rows[:, 0]).argsort()]
 
     def sample_for_estimation(self, even: Floats) -> Floats:
-        """Return up to about as many rows as `even`: a few of those, clusters at full density, and outliers."""
+        """Return about as many rows as `even`: a few of those, clusters at full density, and the outermost."""
         if len(even) < self.count:
             thin = even[: max(int(_EVEN_SHARE * len(even)), 1)]
             count = np.clip((len(even) - len(thin)) // _SMALLEST_CLUSTER, 1, _MOST_CLUSTERS)

@@ -1,4 +1,4 @@
-"""One tile's share of the fit: its own sites as they are, and all others as averages that grow with distance."""
+"""One tile's share of the fit: its own sites, and all others as averages that grow with distance."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
@@ -95,7 +95,7 @@ class Model:
 
     @property
     def width(self) -> int:
-        """The columns of a tile's row: a key, the noise's variance, the design, the value and the position."""
+        """The columns of a tile's row: a key, the noise's variance, the design, the value, the position."""
         return 3 + len(self.baseline) + len(self.covariance.domain.wraps)
 
 
