@@ -69,7 +69,7 @@ class FieldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: 
     def predict(
         self, X: ArrayLike, return_std: bool = False, return_cov: bool = False, *, noise: bool = False
     ) -> Floats | tuple[Floats, Floats]:
-        """Return the mean, and if asked the std or the covariance, shaped as `GaussianProcessRegressor`'s are.
+        """Return the mean, and if asked the std or the covariance, shaped as by `GaussianProcessRegressor`.
 
         The std is that of the field itself, or with `noise` that of a new measurement.
         """

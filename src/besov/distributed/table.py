@@ -170,7 +170,7 @@ class Table:
         return rows[chances(rows[:, 0]).argsort()]
 
     def sample_for_estimation(self, even: Floats) -> Floats:
-        """Return about as many rows as `even`: a few of those, clusters at full density, and the outermost."""
+        """Return about as many rows as `even`: a few of those, whole clusters, and the outermost."""
         if len(even) < self.count:
             thin = even[: max(int(_EVEN_SHARE * len(even)), 1)]
             count = np.clip((len(even) - len(thin)) // _SMALLEST_CLUSTER, 1, _MOST_CLUSTERS)
