@@ -12,6 +12,7 @@ from besov.cli.groups import OUTPUT, grouped, option
 from besov.cli.inputs import Geometry, Reading, Source
 from besov.cli.model import KernelChoice, Model
 from besov.cli.request import Quiet, Request
+from besov.cli.validation import validate
 
 app = typer.Typer(
     add_completion=False,
@@ -108,3 +109,6 @@ def simulate(
         summary = simulation.simulate(field, reading, request, size, seed)
     if not quiet:
         say(summary)
+
+
+app.command(epilog="Example: besov validate stations.csv --value temp_c --plot check.png")(validate)
