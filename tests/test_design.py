@@ -148,6 +148,9 @@ def test_greedy_continues_a_field_with_its_noise_trend_and_covariates(monkeypatc
     )
     rows, errors = plain_greedy(covariance, 20, 0.01)
     assert_array_equal(design.indices, np.flatnonzero(allowed)[rows])
+    for count in (0, 7, 20):
+        after = design.std(candidates[allowed], count, covariates=heights[30:][allowed])
+        assert after.max() == pytest.approx(errors[count])
     assert_allclose(design.errors, errors, rtol=1e-6)
 
 

@@ -56,9 +56,9 @@ def worst_case_error(  # type: ignore[misc]
 ) -> Floats | Supremum:
     """Return the most that the field's mean can be wrong at each target, or without targets anywhere.
 
-    With the weights aᵢ(x) that the mean gives to the values, this is norm · P(x) + data_error · Σ|aᵢ(x)|, where
-    P(x)² = K(x, x) − 2 Re Σ aᵢ K(xᵢ, x) + Σ aᵢ āⱼ K(xᵢ, xⱼ). The bound is proved, and some function attains it.
-    It costs O(n²) for each target.
+    With the weights aᵢ(x) that the mean gives to the values, this is norm · P(x) + data_error · Σ|aᵢ(x)|,
+    where P(x)² = K(x, x) − 2 Re Σ aᵢ K(xᵢ, x) + Σ aᵢ āⱼ K(xᵢ, xⱼ). The bound is proved, and some function
+    attains it. It costs O(n²) for each target.
 
     Args:
         field: From `fit`, `least_squares` or `network`.

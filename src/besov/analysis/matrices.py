@@ -88,7 +88,7 @@ def covering_number(
 ) -> Covering:
     """Bound how many balls of radius `eta` in the uniform norm cover the functions of norm up to `radius`.
 
-    With N quasi-uniform sites whose worst error is at most η/2R, ln 𝒩 ≤ N ln(8 (sup K)^(3/2) N R / (η λ_min)).
+    If N quasi-uniform sites have a worst error up to η/2R, ln 𝒩 ≤ N ln(8 (sup K)^(3/2) N R / (η λ_min)).
     The inequality is proved; the worst error that decides N comes from a search, except on graphs and meshes.
     """
     eta, radius = as_number(eta, "eta"), as_number(radius, "radius")

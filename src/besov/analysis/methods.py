@@ -81,7 +81,7 @@ def solution_of(field: Field) -> Solution:
     solution = field.solution
     if field.shape or not isinstance(solution, Solution):
         raise InputError(
-            "This needs a field of one output that is linear in its values, as fit gives without a transform. "
+            "This needs a field of one output that is linear in its values, with no transform. "
             "Fit the output that matters by itself."
         )
     return solution

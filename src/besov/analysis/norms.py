@@ -137,8 +137,8 @@ def native_norm(
     """Return the norm in the space of a kernel, which is the one that `worst_case_error` asks for.
 
     For a field alone it is that of its mean less its trend, under its own kernel, exactly and on any domain.
-    No function through the same exact data has a smaller one. With a `kernel` it is √Σ|f_j|²/k(u_j), on a grid
-    as in `norm`, with all bands kept.
+    No function through the same exact data has a smaller one. With a `kernel` it is √Σ|f_j|²/k(u_j), on a
+    grid as in `norm`, with all bands kept.
     """
     if kernel is None and isinstance(source, Field) and not isinstance(source, LinearMethod):
         require_few(len(source.points), "A field's own norm", "Pass kernel=field.kernel to use a grid.")

@@ -8,6 +8,7 @@ import typer
 
 from besov import __version__
 from besov.cli.console import reporting, say
+from besov.cli.design import design
 from besov.cli.groups import OUTPUT, grouped, option
 from besov.cli.inputs import Geometry, Reading, Source
 from besov.cli.model import KernelChoice, Model
@@ -112,3 +113,4 @@ def simulate(
 
 
 app.command(epilog="Example: besov validate stations.csv --value temp_c --plot check.png")(validate)
+app.command(epilog="Example: besov design model.besov --count 50 -o sites.csv --plot sites.png")(design)

@@ -121,7 +121,8 @@ def _(domain: Discrete, cells: int) -> Expansion:
 
     if domain.node_count > MOST_EIGENPAIRS:
         raise InputError(
-            f"Bands need all the eigenpairs of {domain!r}, and the limit is {MOST_EIGENPAIRS:,} nodes. Coarsen it."
+            f"Bands need all the eigenpairs of {domain!r}, and the limit is {MOST_EIGENPAIRS:,} nodes. "
+            "Coarsen it."
         )
     (eigenvalues, vectors), mass = domain.pencil.eigenpairs, domain.pencil.mass
     indices: Any = np.arange(domain.size)

@@ -30,6 +30,12 @@ class Shortlist(NamedTuple):
     level: float  # no other candidate has a larger variance
 
 
+class Outcome(NamedTuple):
+    rows: Indices  # of the candidates that were chosen
+    largest: Floats  # variance among all of them, before the first and after each
+    factor: Floats  # Cholesky's, of the covariance of the new measurements
+
+
 class Pivots:
     """Chooses `count` of the positions, to be measured with a noise of the given variance."""
 
@@ -44,14 +50,14 @@ class Pivots:
         self._chosen: list[int] = []
         self._largest: list[float] = []
 
-    def choose(self) -> tuple[Indices, Floats]:
-        """Return the rows chosen, and the largest variance before the first and after each."""
+    def choose(self) -> Outcome:
         count = len(self._factor)
         while len(self._chosen) < count:
             announce("Choosing sites", len(self._chosen) / count)
             self._take_from(self._shortlist())
         left = self._shortlist().variances.max(initial=0)
-        return np.array(self._chosen), np.maximum([*self._largest, left], self._largest_at_chosen())
+        largest = np.maximum([*self._largest, left], self._largest_at_chosen())
+        return Outcome(np.array(self._chosen), largest, self._factor)
 
     def _covariance(self, rows: Indices, columns: Indices) -> Floats:
         x, design = self._x[rows], self._design[rows]

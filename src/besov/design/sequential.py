@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from besov.analysis.methods import LinearMethod, require_few, solution_of
 from besov.arguments import as_count, frozen
-from besov.arrays import Floats, Indices, as_number
+from besov.arrays import Floats, Indices, as_number, slices
 from besov.design.pivots import Pivots
 from besov.domains import Domain
 from besov.domains.region import Listed, Mask, Region, as_returned, mapped_bounds, read_region
@@ -19,8 +19,10 @@ from besov.fields.survey import take_survey
 from besov.kernels import Kernel, Matern
 from besov.kernels.besov import untruncated
 from besov.solvers import Sites, solve
+from besov.solvers.dense import whiten
 
 _FEWEST_CANDIDATES, _PER_NEW_SITE, _PER_OLD_SITE, _MOST_FOR_OLD_SITES = 10_000, 50, 10, 200_000
+_ENTRIES_PER_PIECE, _MOST_TARGETS_AT_ONCE = 2**22, 2**14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +35,26 @@ class Design:
     indices: Indices | None
     """The rows of the candidates, or the nodes, that were chosen; None if the candidates were made up."""
     kernel: Kernel
+    _field: Field  # before the new sites
+    _solution: Solution  # the same, with all the kernel's bands
+    _covariates: Floats  # of the new sites
+    _factor: Floats
+
+    def std(
+        self, targets: ArrayLike, count: int | None = None, *, covariates: ArrayLike | None = None
+    ) -> Floats:
+        """Return the std that the field will have once the first `count` sites are measured, or all."""
+        count = len(self) if count is None else min(as_count(count, "count"), len(self))
+        (points, columns), solution = self._field._read(targets, covariates), self._solution
+        new = solution.place(self._field.domain.check(self.points[:count]), self._covariates[:count])
+        variances = np.empty(len(points))
+        for rows in slices(len(points), min(_ENTRIES_PER_PIECE // max(count, 1), _MOST_TARGETS_AT_ONCE)):
+            here = solution.place(points[rows], columns[rows])
+            variances[rows] = solution.variance(*here)
+            if count:
+                explained = whiten(self._factor[:count, :count], solution.covariance(*here, *new).T)
+                variances[rows] -= np.einsum("ij,ij->j", explained, explained)
+        return np.sqrt(np.maximum(variances, 0))
 
     def __len__(self) -> int:
         return len(self.points)
@@ -62,9 +84,9 @@ def greedy(
 ) -> Design:
     """Return the next `count` sites, each where the field is least certain given all those before it.
 
-    The error that is meant is the posterior std under the untruncated kernel. For exact data that is the power
-    function: the worst error on functions of norm 1. It does not depend on what will be measured. The cost is
-    O(candidates · count²), and memory O(candidates + count²).
+    The error that is meant is the posterior std under the untruncated kernel. For exact data that is the
+    power function: the worst error on functions of norm 1. It does not depend on what will be measured. The
+    cost is O(candidates · count²), and memory O(candidates + count²).
 
     Args:
         source: A fitted field, whose sites, kernel, noise and trend are used; or a domain.
@@ -91,8 +113,8 @@ def greedy(
         bounds = mapped_bounds(domain, known) if bounds is None and candidates is None else bounds
     else:
         raise InputError(
-            f"greedy needs a field from fit, or a domain such as besov.Sphere(), not a {type(source).__name__}. "
-            "Existing points go in `sites`."
+            "greedy needs a field from fit, or a domain such as besov.Sphere(), "
+            f"not a {type(source).__name__}. Existing points go in `sites`."
         )
     region = read_region(domain, known, bounds, mask, candidates)
     wanted = _PER_NEW_SITE * count + min(_PER_OLD_SITE * len(known), _MOST_FOR_OLD_SITES)
@@ -102,14 +124,20 @@ def greedy(
 
     field = source if isinstance(source, Field) else _blank(domain, known, pool, kernel, noise_std or 0.0)
     solution = _with_all_bands(field)
-    targets = solution.place(pool, _read_covariates(covariates, field, region, len(pool)))
+    columns = _read_covariates(covariates, field, region, len(pool))
     noise = float(field.measurement_std(0.0)) if noise_std is None else noise_std
-    rows, variances = Pivots(solution.posterior, *targets, noise**2, count).choose()
+    rows, variances, factor = Pivots(
+        solution.posterior, *solution.place(pool, columns), noise**2, count
+    ).choose()
     return Design(
         frozen(as_returned(domain, pool[rows])),
         frozen(np.sqrt(variances)),
         frozen(region.rows[rows]) if isinstance(region, Listed) else None,
         untruncated(field.kernel),
+        field,
+        solution,
+        columns[rows],
+        factor,
     )
 
 
