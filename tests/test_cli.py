@@ -71,7 +71,7 @@ def test_the_example_job(besov):
     table = pd.read_csv(EXAMPLE)
     field = bv.fit(EARTH, sites(table), table["intensity_nt"])
     grid = xr.load_dataset("field.nc")
-    xr.testing.assert_allclose(grid, field.grid(2))
+    xr.testing.assert_allclose(grid.drop_vars("crs"), field.grid(2))
     assert str(field.report) in printed.out
     assert printed.err == ""
     assert Path("field.png").read_bytes().startswith(b"\x89PNG")
@@ -172,6 +172,18 @@ def test_missing_values_are_one_plain_warning_even_when_quiet(besov, stations):
         ("--where day", "COLUMN=VALUE"),
         ("--kernel besov --nu 1", "no --nu"),
         ("--length -1", "length"),
+        ("--like at.csv -o a.nc", "--like takes a grid"),
+        ("--like at.csv --grid 1 -o a.nc", "together"),
+        ("--like at.csv -o at.csv", "overwrite an input"),
+        ("--at at.csv -o a.tif", "only a grid"),
+        ("--mask -1 -o a.nc", "--mask takes"),
+        ("--quantiles 5,95 -o a.nc", "between 0 and 1"),
+        ("--crs swiss -o a.tif", "not a coordinate reference system"),
+        ("--crs EPSG:2056 -o a.tif", "--domain plane"),
+        ("--value temp", "twice"),
+        ("--units K,m", "one for each"),
+        ("--separator ab", "one character"),
+        ("--encoding klingon", "--encoding klingon"),
     ],
 )
 def test_mistakes_are_found_before_the_fit(besov, monkeypatch, options, cause):

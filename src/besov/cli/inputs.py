@@ -11,6 +11,7 @@ from besov.errors import InputError
 
 if TYPE_CHECKING:
     from besov.domains import Discrete
+    from besov.fields import Labels
     from besov.io import Measurements, Notation
 
 _SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " "}
@@ -29,6 +30,9 @@ class Reading:
     decimal: Annotated[
         Literal["point", "comma"] | None,
         option(INPUT, "point|comma", "The decimal mark, where a number like 1,234 leaves it open."),
+    ] = None
+    dates: Annotated[
+        str | None, option(INPUT, "FORMAT", "How dates are written, unless the year is first: %d/%m/%Y.")
     ] = None
     separator: Annotated[
         str | None,
@@ -60,7 +64,9 @@ class Reading:
                 f"--header takes a line's number, or 0 if no line names the columns, not {self.header}."
             )
         decimal = {"point": ".", "comma": ",", None: None}[self.decimal]
-        return Notation(tuple(self.missing or ()), decimal, self.encoding, separator, self.header, self.sheet)
+        return Notation(
+            tuple(self.missing or ()), decimal, self.encoding, separator, self.header, self.sheet, self.dates
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +120,9 @@ class Source:
             metavar="FILE", help="The measurements: CSV or other text, xlsx, Parquet, NetCDF, or - for stdin."
         ),
     ]
-    value: Annotated[str, option(INPUT, "COL", "The column to map.")]
+    value: Annotated[
+        list[str], option(INPUT, "COL", "The column to map, by name or position. For several: u,v.")
+    ]
     reading: Reading
     geometry: Geometry
     time: Annotated[
@@ -123,11 +131,16 @@ class Source:
     where: Annotated[
         list[str] | None, option(INPUT, "COL=VALUE", "Use only the rows with this value. Repeatable.")
     ] = None
-    error: Annotated[str | None, option(INPUT, "COL", "The column of each value's known standard error.")] = (
-        None
-    )
+    error: Annotated[
+        str | None,
+        option(INPUT, "COL", "The column of each value's known standard error, or one per --value."),
+    ] = None
     covariates: Annotated[
         str | None, option(INPUT, "A,B", "Columns to add to the trend. The targets need them too.")
+    ] = None
+    units: Annotated[
+        str | None,
+        option(INPUT, "UNIT", "The values' unit, such as degC, or one per --value, for the output."),
     ] = None
 
     def __post_init__(self) -> None:
@@ -137,13 +150,27 @@ class Source:
     def files(self) -> tuple[Path | None, ...]:
         return self.file, *self.geometry.files
 
-    def read(self) -> "Measurements":
+    @property
+    def wanted(self) -> "Labels":
+        """The columns as the user gave them."""
         from besov.fields import Labels
+
+        return Labels(
+            outputs=tuple(self.value),
+            coordinates=self.reading.coordinates,
+            covariates=split_names(self.covariates, "--covariates"),
+            error=self.error,
+            units=split_names(self.units, "--units"),
+        )
+
+    @property
+    def conditions(self) -> list[tuple[str, str]]:
+        return [_split_condition(text) for text in self.where or ()]
+
+    def read(self) -> "Measurements":
         from besov.io import read_measurements
 
-        covariates = split_names(self.covariates, "--covariates")
-        wanted = Labels(self.value, self.reading.coordinates, covariates, self.error)
-        conditions = [_split_condition(text) for text in self.where or ()]
+        wanted, conditions = self.wanted, self.conditions
         notation = self.reading.notation
         space = self.geometry.read(notation)
         return read_measurements(self.file, wanted, notation, domain=space, time=self.time, where=conditions)
@@ -159,7 +186,7 @@ def refuse_together(**options: object) -> None:
 def split_names(text: str | None, flag: str) -> tuple[str, ...]:
     names = () if text is None else tuple(name.strip() for name in text.split(","))
     if not all(names):
-        raise InputError(f"{flag} takes column names separated by commas, not {text!r}.")
+        raise InputError(f"{flag} takes names separated by commas, not {text!r}.")
     return names
 
 

@@ -1,38 +1,40 @@
-"""What the verbs do. All that can be checked is checked before the fit, so that a typo loses no work."""
+"""What `besov fit` and `besov predict` do."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from besov import io
 from besov.arrays import Floats
+from besov.cli.delivery import deliver_grids, reach, summary, write_at_targets
 from besov.cli.inputs import Reading, Source
 from besov.cli.model import Model
+from besov.cli.places import Places, settle
 from besov.cli.request import Request
-from besov.domains import Domain
 from besov.errors import InputError
 from besov.fields import Field, Labels, load
-from besov.fields.grids import grid_lines, space_of
-from besov.fields.regions import corners
 from besov.progress import announce
 
-if TYPE_CHECKING:
-    import xarray as xr
+# A mean and a std describe skewed values poorly, so a transform adds the median and a 95% interval.
+_SKEWED_QUANTILES = (0.025, 0.5, 0.975)
 
 
 def fit_file(source: Source, model: Model, request: Request, save: Path | None) -> str:
     """Fit, write what is requested, and return the summary."""
     model.arguments()
     data = source.read()
-    sites = data.points[~np.isnan(data.values)]
-    targets = prepare(request, data.domain, sites, data.labels, source.reading.notation.for_other_files())
-    field = model.fit(data)
+    probabilities = request.probabilities or _SKEWED_QUANTILES * (model.transform is not None)
+    columns = _columns(data.labels, data.values.shape[1:], probabilities)
+    notation = source.reading.notation.for_other_files()
+    places = settle(request, data.domain, data.sites, data.labels, notation, (), columns)
+    field = model.fit(data).labelled(places.labels)
     if save is not None:
         field.save(save)
-    _deliver(request, field, targets)
-    return summary(field, [save, *request.written] if save else request.written)
+    _deliver(field, request, places, probabilities)
+    read = f"{len(data.lines):,} rows, from line {data.lines[0]:,} to {data.lines[-1]:,}"
+    return summary(field, [save, *request.written] if save else request.written, read=read)
 
 
 def saved_field(path: Path) -> Field:
@@ -50,106 +52,61 @@ def saved_field(path: Path) -> Field:
 def predict_saved(path: Path, reading: Reading, request: Request) -> str:
     """Load a field, write what is requested, and return the summary."""
     field = saved_field(path)
-    targets = prepare(
-        request, field.domain, field.points, field.labels, reading.notation, reading.coordinates
+    probabilities = request.probabilities or _SKEWED_QUANTILES * (field.report.transform is not None)
+    columns = _columns(field.labels, field.shape, probabilities)
+    places = settle(
+        request, field.domain, field.points, field.labels, reading.notation, reading.coordinates, columns
     )
-    _deliver(request, field, targets)
+    _deliver(field.labelled(places.labels), request, places, probabilities)
     return summary(field, request.written)
 
 
-def prepare(
-    request: Request,
-    domain: Domain,
-    sites: Floats,
-    labels: Labels,
-    notation: io.Notation,
-    coordinates: Sequence[str] = (),
-    results: Sequence[str] = io.RESULTS,
-) -> io.Targets | None:
-    """Refuse outputs that this field could not give, and read the targets."""
-    if request.output is not None:
-        io.output_format(request.output, domain if request.at is None else None)
-    if request.plot is not None:
-        from besov.plot import check_drawable
-
-        check_drawable(domain)
-    if request.needs_grid:
-        if labels.covariates:
-            raise InputError(
-                "A grid or a --plot has no values for the covariates. Predict --at a file that has them."
-            )
-        times = times_to_map(request, domain, sites, labels)
-        covered = sites if len(sites) or request.extent else corners(domain, times)
-        try:
-            grid_lines(domain, covered, request.grid, request.extent, times)
-        except InputError as error:
-            if not error.rows:
-                raise
-            order = ", then ".join(
-                f"the low and the high {axis}" for axis in (space_of(domain) or domain).axes
-            )
-            raise InputError(f"--bounds is outside the domain. Give {order}.") from None
-    if request.at is None:
-        return None
-    return io.read_targets(request.at, domain, labels, notation, coordinates, results)
+def _columns(labels: Labels, shape: tuple[int, ...], probabilities: Sequence[float]) -> list[str]:
+    kinds = [*io.RESULTS, *map(io.quantile_name, probabilities)]
+    return [io.result_name(output, kind) for output in io.output_names(labels, shape) for kind in kinds]
 
 
-def times_to_map(request: Request, domain: Domain, sites: Floats, labels: Labels) -> Floats | None:
-    """Return the times to map. A picture alone needs only the one that it shows."""
-    if space_of(domain) is None:
-        if request.when is not None:
-            raise InputError("--when is for a field in space and time. Fit it with --time COLUMN.")
-        return None
-    if request.when is None and not len(sites):
-        raise InputError("This field has no measurements to take its times from. Give them with --when.")
-    times = io.choose_times(request.when, sites[:, -1], labels.dates)
-    return times if request.output is not None and request.at is None else times[[len(times) // 2]]
-
-
-def _deliver(request: Request, field: Field, targets: io.Targets | None) -> None:
-    if request.output is not None and targets is not None:
-        io.write_points(request.output, targets.table, targets.numbers, _predictions(field, targets))
-    if request.needs_grid:
-        announce("Predicting")
-        times = times_to_map(request, field.domain, field.points, field.labels)
-        grid = field.grid(request.grid, bounds=request.extent, times=times)
-        deliver_grid(request, field, grid)
-
-
-def deliver_grid(request: Request, field: Field, grid: "xr.Dataset") -> None:
-    if request.output is not None and request.at is None:
-        io.write_grid(request.output, io.with_dates(grid) if field.labels.dates else grid, field.domain)
-    if request.plot is not None:
-        from besov.plot import save_picture
-
-        announce(f"Drawing {request.plot.name}")
-        save_picture(request.plot, field, grid)
-
-
-def _predictions(field: Field, targets: io.Targets) -> dict[str, Floats]:
+def _deliver(field: Field, request: Request, places: Places, probabilities: Sequence[float]) -> None:
     announce("Predicting")
-    mean = field.mean(targets.points, covariates=targets.covariates)
-    std = field.std(targets.points, covariates=targets.covariates)
-    std_obs = field.measurement_std(std)
+    quantities = partial(_predictions, field, probabilities)
+    if (targets := places.targets) is not None:
+        results = io.evaluate(field, quantities, targets.points, targets.covariates, reach(field, request))
+        spread = {
+            "mean": results["mean"],
+            "std": results["std"],
+            "std_obs": _std_obs(field, targets, results["std"]),
+        }
+        write_at_targets(field, request, targets, spread | results, {})
+    whole = partial(field.grid, request.grid, bounds=request.extent, times=places.times)
+    deliver_grids(field, request, places, quantities, {}, None if probabilities else whole)
+
+
+def _predictions(
+    field: Field, probabilities: Sequence[float], points: Floats, covariates: Floats | None
+) -> dict[str, Floats]:
+    results = {
+        "mean": field.mean(points, covariates=covariates),
+        "std": field.std(points, covariates=covariates),
+    }
+    if probabilities:
+        quantiles = field.quantile(points, probabilities, covariates=covariates)
+        results.update(zip(map(io.quantile_name, probabilities), quantiles, strict=True))
+    return results
+
+
+def _std_obs(field: Field, targets: io.Targets, std: Floats) -> Floats:
+    """Return the std of a new measurement at each target, with its own error where the file gives one."""
+
+    def at(rows: io.Mask, error_std: Floats | None) -> Floats:
+        if field.report.transform is None:
+            return field.measurement_std(std[rows], error_std, targets=targets.points[rows])
+        covariates = None if targets.covariates is None else targets.covariates[rows]
+        return field.std(targets.points[rows], noise=True, error_std=error_std, covariates=covariates)
+
+    result, rows = std.copy(), ~io.lacks_all(std)
+    result[rows] = at(rows, None)
     if targets.error_std is not None:
-        known = ~np.isnan(targets.error_std)
-        std_obs[known] = field.measurement_std(std[known], targets.error_std[known])
-    return dict(zip(io.RESULTS, (mean, std, std_obs), strict=True))
-
-
-def summary(field: Field, written: Sequence[Path], drew: str | None = None) -> str:
-    labels = field.labels
-    model = [f"{'domain':<12} {field.domain!r}", f"{'kernel':<12} {field.kernel!r}"]
-    lines = [str(field.report)] if len(field.points) else model
-    if labels.value:
-        lines.insert(
-            0,
-            f"{'field':<12} {labels.value} over {', '.join(labels.coordinates or field.domain.axes)}"
-            + ", with distances in km" * ((space_of(field.domain) or field.domain) == io.EARTH)
-            + ", time in days" * labels.dates,
-        )
-    if drew:
-        lines.append(f"{'drew':<12} {drew}")
-    if written:
-        lines.append(f"{'wrote':<12} {', '.join(map(str, written))}")
-    return "\n".join(lines)
+        rows &= ~io.lacks_all(targets.error_std)
+        errors = targets.error_std[rows]
+        result[rows] = np.where(np.isnan(errors), result[rows], at(rows, np.nan_to_num(errors)))
+    return result

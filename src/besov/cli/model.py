@@ -18,8 +18,8 @@ class KernelChoice:
     """A family of kernels, and those of its parameters that are known."""
 
     kernel: Annotated[
-        Literal["matern", "besov"] | None,
-        option(MODEL, "matern|besov", "The family of kernels. By default Matérn."),
+        Literal["matern", "besov", "multiscale"] | None,
+        option(MODEL, "NAME", "matern, besov or multiscale. By default the data decide."),
     ] = None
     nu: Annotated[float | None, option(MODEL, "NUMBER", "The Matérn kernel's smoothness.")] = None
     sigma: Annotated[float | None, option(MODEL, "NUMBER", "The Besov kernel's order.")] = None
@@ -36,11 +36,11 @@ class KernelChoice:
 
     def build(self) -> "Kernel":
         """Return the kernel, with the parameters that were given. `sigma` alone is enough to mean Besov."""
-        from besov.kernels import Besov, Matern
+        from besov.kernels import Besov, Matern, Multiscale
 
         parameters = self.given
         name = parameters.pop("kernel", "besov" if self.sigma is not None and self.nu is None else "matern")
-        family = {"matern": Matern, "besov": Besov}[name]
+        family = {"matern": Matern, "besov": Besov, "multiscale": Multiscale}[name]
         for parameter in parameters.keys() - {field.name for field in fields(family)}:
             raise InputError(
                 f"The {name} kernel has no --{parameter}. --nu is for matern and --sigma for besov."
@@ -70,6 +70,9 @@ class Model:
         Literal["auto", "none", "constant", "linear"],
         option(MODEL, "KIND", "auto (the default), none, constant or linear."),
     ] = "auto"
+    transform: Annotated[
+        str | None, option(MODEL, "log|boxcox|POWER", "Fit a transform of skewed, positive values.")
+    ] = None
     solver: Annotated[
         str, option(MODEL, "NAME", "auto (the default), or one such as dense, neighbors or sparse.")
     ] = "auto"
@@ -81,12 +84,12 @@ class Model:
     def arguments(self) -> dict[str, Any]:
         """Return the keywords of `besov.fit`."""
         return {
-            "kernel": self.choice.build(),
+            "kernel": self.choice.build() if self.choice.given else None,
             "noise_std": self.noise,
             "trend": None if self.trend == "none" else self.trend,
             "solver": self.solver,
             "tolerance": self.tolerance,
-        }
+        } | ({} if self.transform is None else {"transform": _transform(self.transform)})
 
     def fit(self, data: "Measurements") -> "Field":
         """Return the field, labelled with the file's columns. Errors name the file's lines."""
@@ -98,14 +101,22 @@ class Model:
             raise InputError(
                 "Space and time each have a length, so leave out --length and both are estimated."
             )
-        covariates = None
-        if data.covariates:
+        values, covariates = data.values, None
+        if data.covariates or data.labels.outputs:
             import pandas as pd
 
             # A table carries the columns' names into the library's messages.
-            covariates = pd.DataFrame(data.covariates)
+            values = pd.DataFrame(values, columns=data.labels.outputs) if data.labels.outputs else values
+            covariates = pd.DataFrame(data.covariates) if data.covariates else None
         announce("Fitting")
         with naming_lines(data.path, data.lines):
             known = {"error_std": data.error_std, "covariates": covariates}
-            field = fit(data.domain, data.points, data.values, **known | self.arguments())
+            field = fit(data.domain, data.points, values, **known | self.arguments())
         return field.labelled(data.labels)
+
+
+def _transform(text: str) -> str | float:
+    try:
+        return float(text)
+    except ValueError:
+        return text.lower().replace("-", "")

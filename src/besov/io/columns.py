@@ -47,6 +47,25 @@ def read_quantity(
     return numbers
 
 
+def read_errors(table: Table, columns: Sequence[int], notation: Notation, needed: Mask | None) -> Floats:
+    """Return the known errors as (rows, outputs), from one column for all outputs or one for each."""
+    if needed is not None and len(columns) == 1:
+        needed = needed.any(axis=1, keepdims=True)
+    return np.column_stack(
+        [
+            read_quantity(
+                table, column, notation, needed=None if needed is None else needed[:, index], signed=False
+            )
+            for index, column in enumerate(columns)
+        ]
+    )
+
+
+def lacks_all(values: Floats) -> Mask:
+    """Mark the rows that have no value for any output."""
+    return np.isnan(values).all(axis=tuple(range(1, values.ndim)))
+
+
 def _shortest(fill: float) -> str:
     """Return a fill as people write it, also if a file held it in single precision."""
     is_single = not fill.is_integer() and float(np.float32(fill)) == fill
@@ -79,7 +98,7 @@ def read_points(
     coordinates += [
         read_numbers(table, column, notation) for column in columns[len(coordinates) : len(columns) - dates]
     ]
-    coordinates += [read_dates(table, columns[-1], rows)] if dates else []
+    coordinates += [read_dates(table, columns[-1], rows, notation.dates)] if dates else []
     # Any index or day is as good as another, 999 and 9999 among them.
     fillable = () if needed is None or isinstance(domain, Discrete) else columns[: len(columns) - dates]
     for column, numbers in zip(columns, coordinates, strict=True):

@@ -18,7 +18,7 @@ from besov.io.text import require_size
 if TYPE_CHECKING:
     import xarray as xr
 
-NETCDF, ZARR = (".nc", ".nc4", ".cdf"), ".zarr"
+NETCDF, GEOTIFF, ZARR = (".nc", ".nc4", ".cdf"), (".tif", ".tiff"), ".zarr"
 
 
 def extra(module: str, name: str) -> Any:
@@ -26,9 +26,7 @@ def extra(module: str, name: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise InputError(
-            f"This format needs {module}. Install it with: pip install 'besov[{name}]'"
-        ) from None
+        raise InputError(f"This job needs {module}. Install it with: pip install 'besov[{name}]'") from None
 
 
 def read_parquet(path: Path) -> Table:

@@ -13,7 +13,7 @@ from besov.archive import replacing
 from besov.arrays import Floats
 from besov.errors import InputError
 from besov.io.datasets import crs_of, extra
-from besov.io.results import grid_axes
+from besov.io.results import CRS, grid_axes
 from besov.io.times import date_texts
 
 if TYPE_CHECKING:
@@ -29,6 +29,12 @@ def write_geotiff(path: Path, grid: "xr.Dataset") -> None:
     rasterio = extra("rasterio", "geotiff")
     y, x = grid_axes(grid)[-2:]
     transform = raster_transform(grid[x].to_numpy(), grid[y].to_numpy())
+    if CRS in grid.coords and "GeoTransform" in grid[CRS].attrs:
+        # A template's own numbers have no rounding, and know the size of a lone cell.
+        stated = tuple(map(float, grid[CRS].attrs["GeoTransform"].split()))
+        corner = [stated[0] + stated[1] / 2, stated[3] + stated[5] / 2]
+        if np.allclose(corner, [grid[x].min(), grid[y].max()], rtol=0, atol=_UNEVENNESS * abs(stated[1])):
+            transform = stated
     flips = {
         axis: slice(None, None, -1)
         for axis, sign in ((x, 1), (y, -1))

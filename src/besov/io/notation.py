@@ -16,6 +16,7 @@ class Notation:
     separator: str | None = None
     header: int | None = None  # the line that names the columns, or 0 if none does
     sheet: str | None = None
+    dates: str | None = None  # a format of strptime
 
     def for_other_files(self) -> Self:
         """Return what also holds for the files that come with this one."""

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from besov.arrays import Floats
+from besov.fields import Labels
+from besov.io.units import split_unit
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -13,10 +15,26 @@ if TYPE_CHECKING:
 RESULTS = ("mean", "std", "std_obs")
 # Draws are one variable, with the CF conventions' dimension for the members of an ensemble.
 SAMPLE, REALIZATION = "sample", "realization"
+# The dimension of a field with several outputs, and the variable that holds the reference system.
+OUTPUT, CRS = "output", "crs"
+
+
+def output_names(labels: Labels, shape: tuple[int, ...]) -> list[str]:
+    """Return what each output's results are called after, which is nothing if it is the only one."""
+    return list(labels.outputs or (f"output_{index}" for index in range(shape[0]))) if shape else [""]
+
+
+def result_name(output: str, kind: str) -> str:
+    return f"{split_unit(output)[0]}_{kind}" if output else kind
+
+
+def quantile_name(probability: float) -> str:
+    """Return a name such as q50 or q2_5. A point would not do in the CF conventions."""
+    return f"q{100 * probability:.10g}".replace(".", "_")
 
 
 def realization_coordinate(size: int) -> dict[str, Any]:
-    return {REALIZATION: (REALIZATION, np.arange(size), {"standard_name": REALIZATION})}
+    return {REALIZATION: (REALIZATION, np.arange(size), {"standard_name": REALIZATION, "units": "1"})}
 
 
 def sample_columns(size: int, name: str = SAMPLE) -> list[str]:
@@ -34,4 +52,4 @@ def as_columns(results: Mapping[str, Floats], axes: int) -> dict[str, Floats]:
 
 def grid_axes(grid: "xr.Dataset") -> list[Hashable]:
     """Return the dimensions of space and time, the slowest first."""
-    return [dim for dim in next(iter(grid.values())).dims if dim != REALIZATION]
+    return [dim for dim in next(iter(grid.values())).dims if dim not in (REALIZATION, OUTPUT)]

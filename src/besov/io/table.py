@@ -1,6 +1,5 @@
 """Columns that remember the file and the lines they came from."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -15,12 +14,12 @@ from numpy.typing import NDArray
 from besov.arrays import Indices
 from besov.domains.names import fold
 from besov.errors import InputError
+from besov.io.units import known_unit, split_unit
 
 # An Arrow array: of text, or of the type that the file gives it.
 Cells = Any
 Mask = NDArray[np.bool_]
 
-_NAME_AND_UNIT = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]")
 _NAMES_SHOWN = 12
 _LONGEST_QUOTE = 40
 
@@ -37,8 +36,9 @@ class Header:
 
     def unit(self, column: int) -> str:
         """Return a column's unit, from the file's units or from brackets after its name, or else nothing."""
-        given = re.sub(r"^[(\[](.*)[)\]]$", r"\1", "".join(self.units[column : column + 1]))
-        return "" if given == "-" else given or split_unit(self.names[column])[1]
+        given = "".join(self.units[column : column + 1])
+        # Only the formats that have no lines keep their units in a standard form.
+        return given if given and self.line == 0 else known_unit(given or split_unit(self.names[column])[1])
 
     def lookup(self, name: str) -> int | None:
         """Return the place of a column, if there is one. Case and units matter only to tell two apart."""
@@ -62,6 +62,10 @@ class Header:
         if name.strip().isdecimal() and 1 <= int(name) <= len(self.names):
             return int(name) - 1
         raise self.lacks(f"column {quote(name)}")
+
+    def split(self, text: str) -> list[str]:
+        """Return the names in a list with commas, unless a column is called just that."""
+        return [text] if self.lookup(text) is not None else text.split(",")
 
     def lacks(self, what: str, remedy: str = "") -> InputError:
         """Return the error for something that is not among the columns."""
@@ -149,12 +153,6 @@ def contains(texts: Cells, character: str) -> bool:
     """Whether a character may be in any cell. One search of their bytes costs far less than one per cell."""
     data = texts.buffers()[2]
     return data is not None and bool((np.frombuffer(data, np.uint8) == ord(character)).any())
-
-
-def split_unit(name: str) -> tuple[str, str]:
-    """Return a name without the unit that follows it in brackets, and that unit."""
-    found = _NAME_AND_UNIT.fullmatch(name)
-    return (found[1], found[2].strip()) if found else (name, "")
 
 
 def quote(text: str) -> str:

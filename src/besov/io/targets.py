@@ -10,7 +10,7 @@ from besov.arrays import Floats
 from besov.domains import Discrete, Domain
 from besov.errors import InputError
 from besov.fields import Labels
-from besov.io.columns import read_points, read_quantity
+from besov.io.columns import read_errors, read_points, read_quantity
 from besov.io.coordinates import choose_coordinates, match_coordinates
 from besov.io.notation import Notation
 from besov.io.reading import read_table
@@ -24,6 +24,7 @@ class Targets:
 
     table: Table
     numbers: dict[int, Floats]
+    axes: list[int]
     points: Floats
     covariates: Floats | None
     error_std: Floats | None
@@ -54,19 +55,22 @@ def read_targets(
             raise InputError(f"{path} already has a column {quote(name)}, which the output adds. Rename it.")
     axes = match_coordinates(header, domain, labels.coordinates, coordinates)
     covariates = [header.find(name) for name in labels.covariates]
-    error = None if labels.error is None else header.lookup(labels.error)
+    found = [header.lookup(name) for name in header.split(labels.error)] if labels.error else []
+    errors = [] if None in found else [column for column in found if column is not None]
     points = read_points(table, axes, domain, notation, needed=None, dates=labels.dates)
     every_row = np.ones(len(points), bool)
     numbers = {column: read_quantity(table, column, notation, needed=every_row) for column in covariates}
-    if error is not None:
-        numbers[error] = read_quantity(table, error, notation, needed=None, signed=False)
+    error_std = read_errors(table, errors, notation, None) if errors else None
+    if error_std is not None:
+        numbers |= zip(errors, error_std.T, strict=True)
     # Names of nodes and dates stay text.
     if not isinstance(domain, Discrete):
         numbers |= zip(axes[: len(axes) - labels.dates], points.T, strict=False)
     return Targets(
         table=table,
         numbers=numbers,
+        axes=axes,
         points=points,
         covariates=np.column_stack([numbers[column] for column in covariates]) if covariates else None,
-        error_std=None if error is None else numbers[error],
+        error_std=error_std if labels.outputs or error_std is None else error_std[:, 0],
     )

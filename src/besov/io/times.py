@@ -1,8 +1,10 @@
 """Dates, which a field sees as days since 1970."""
 
 import math
+import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +12,7 @@ from numpy.typing import NDArray
 from besov.arrays import Floats
 from besov.errors import InputError
 from besov.io.numbers import to_number
-from besov.io.results import grid_axes
 from besov.io.table import Table, quote
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FORMAT = "Write the year first, as in 2011-07-01 or 2011-07-01T14:30."
@@ -31,8 +29,10 @@ def holds_dates(cells: list[str]) -> bool:
     )
 
 
-def to_days(text: str) -> float:
-    """Return the days since 1970 of an ISO date, month or moment, or NaN. Without a zone it is in UTC."""
+def to_days(text: str, pattern: str | None = None) -> float:
+    """Return the days since 1970 of a date in ISO form or in `pattern`, or NaN. The default zone is UTC."""
+    with suppress(ValueError, re.error):
+        text = text if pattern is None else datetime.strptime(text.strip(), pattern).isoformat()
     text = text.strip().replace("/", "-")
     try:
         moment = datetime.fromisoformat(f"{text}-01" if len(text) == len("2011-07") else text)
@@ -41,11 +41,13 @@ def to_days(text: str) -> float:
     return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) / timedelta(days=1)
 
 
-def read_dates(table: Table, column: int, needed: NDArray[np.bool_]) -> Floats:
+def read_dates(table: Table, column: int, needed: NDArray[np.bool_], pattern: str | None) -> Floats:
     spellings, codes = table.spellings(column)
-    days = np.array(list(map(to_days, spellings)))[codes]
+    days = np.array([to_days(text, pattern) for text in spellings])[codes]
     if (unread := np.flatnonzero(needed & np.isnan(days))).size:
-        raise table.fault(column, unread, f"is not a date. {_FORMAT}")
+        raise table.fault(
+            column, unread, f"is not a date. {_FORMAT} Or give its form, as in --dates %d/%m/%Y."
+        )
     return days
 
 
@@ -69,9 +71,3 @@ def to_dates(days: Floats) -> NDArray[Any]:
 def date_texts(dates: NDArray[Any]) -> list[str]:
     whole_days = (dates == dates.astype("datetime64[D]")).all()
     return np.datetime_as_string(dates, "D" if whole_days else "s").tolist()
-
-
-def with_dates(grid: "xr.Dataset") -> "xr.Dataset":
-    """Return a grid with dates in place of the days along its time."""
-    time = grid_axes(grid)[0]
-    return grid.assign_coords({time: to_dates(grid[time].to_numpy())})

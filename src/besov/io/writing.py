@@ -10,16 +10,17 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from besov.arrays import Floats
-from besov.domains import Discrete, Domain
+from besov.domains import Domain
 from besov.domains.discrete import Surface
 from besov.errors import InputError
-from besov.fields.grids import space_of
-from besov.io.datasets import extra
-from besov.io.geotiff import write_geotiff
+from besov.io.datasets import GEOTIFF, extra
+from besov.io.geotiff import raster_transform, write_geotiff
 from besov.io.meshes import MESH_OUTPUTS, write_mesh
+from besov.io.nodes import Nodes
 from besov.io.results import REALIZATION, as_columns, grid_axes, realization_coordinate
 from besov.io.sheets import Sheet, distinct, write_csv, write_parquet
 from besov.io.stores import check_store, variable_name, write_netcdf, write_zarr
+from besov.io.systems import is_map
 from besov.io.table import Cells, Header, Table, as_texts, is_numeric
 from besov.io.times import date_texts
 from besov.progress import announce
@@ -27,7 +28,6 @@ from besov.progress import announce
 if TYPE_CHECKING:
     import xarray as xr
 
-GEOTIFF = (".tif", ".tiff")
 _STORES = {".nc": write_netcdf, ".zarr": write_zarr}
 _SUFFIXES = (".nc", ".csv", ".csv.gz", ".parquet", ".zarr")
 _ROW_DIMENSION = "row"
@@ -35,12 +35,11 @@ _ROW_DIMENSION = "row"
 
 def output_format(path: Path, domain: Domain | None = None) -> str:
     """Return the suffix that decides how a file is written. Results all over a `domain` have more choices."""
-    is_map = (
-        domain is not None
-        and not isinstance(domain, Discrete)
-        and len((space_of(domain) or domain).axes) == 2
+    suffixes = (
+        _SUFFIXES
+        + GEOTIFF * (domain is not None and is_map(domain))
+        + MESH_OUTPUTS * isinstance(domain, Surface)
     )
-    suffixes = _SUFFIXES + GEOTIFF * is_map + MESH_OUTPUTS * isinstance(domain, Surface)
     suffix = next((suffix for suffix in suffixes if path.name.lower().endswith(suffix)), None)
     if suffix is None:
         problem = (
@@ -55,6 +54,16 @@ def output_format(path: Path, domain: Domain | None = None) -> str:
         extra("zarr", "zarr")
         check_store(path)
     return suffix
+
+
+def check_layout(path: Path, nodes: Nodes) -> None:
+    """Refuse a grid that the file's format cannot hold."""
+    if path.suffix.lower() in GEOTIFF:
+        if not set(nodes.sizes) <= set(nodes.coordinates):
+            raise InputError(
+                "A GeoTIFF needs straight rows of cells, and this grid's curve. Write .nc or .zarr."
+            )
+        raster_transform(*(nodes.coordinates[dim][1] for dim in reversed(list(nodes.sizes))))
 
 
 def write_grid(path: Path, grid: "xr.Dataset", domain: Domain | None = None) -> None:
@@ -94,7 +103,7 @@ def write_points(
     """Write a table's columns as they are, then `results`, of which draws have a row per realisation.
 
     Formats with types take `numbers` in place of their text, the file's `attributes` and, if they can,
-    each result's `descriptions`.
+    the `descriptions` of columns and results.
     """
     announce(f"Writing {path.name}")
     suffix = output_format(path)
@@ -149,13 +158,18 @@ def _point_dataset(
     for name, (column, cells) in zip(
         distinct(list(map(variable_name, titles)), taken), columns.items(), strict=True
     ):
-        data = np.asarray(cells if is_numeric(cells) else as_texts(cells))
+        title, data = header.names[column], np.asarray(cells if is_numeric(cells) else as_texts(cells))
         units = {"units": unit} if is_numeric(cells) and (unit := header.unit(column)) else {}
-        variables[name] = (_ROW_DIMENSION, data, {"long_name": header.names[column]} | units)
+        variables[name] = (
+            _ROW_DIMENSION,
+            data,
+            {"long_name": title} | units | dict(descriptions.get(title, {})),
+        )
     for name, result in results.items():
         dims = (REALIZATION, _ROW_DIMENSION)[-result.ndim :]
         variables[variable_name(name)] = (dims, result, descriptions.get(name))
-    dataset = xr.Dataset(variables)
+    places = [name for name, (*_, attributes) in variables.items() if "standard_name" in (attributes or {})]
+    dataset = xr.Dataset(variables).set_coords(places)
     if REALIZATION in dataset.dims:
         return dataset.assign_coords(realization_coordinate(dataset.sizes[REALIZATION]))
     return dataset
