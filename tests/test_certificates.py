@@ -140,9 +140,11 @@ def test_the_data_bound_the_norm_from_below():
 
 def test_bad_requests_are_refused():
     field = bv.fit(SPHERE, OCTAHEDRON, np.zeros(6), kernel=BESOV, **EXACT)
+    skewed = bv.fit(SPHERE, OCTAHEDRON, np.arange(1, 7), kernel=BESOV, transform="log", **EXACT)
     for call, message in [
         (lambda: worst_case_error(SPHERE), "must come from fit"),
         (lambda: worst_case_error(field, kernel=bv.Besov(sigma=2)), "no value for length"),
+        (lambda: worst_case_error(skewed), "field.transformed"),
         (lambda: worst_case_error(field, norm=-1), "norm must be"),
         (lambda: worst_case_error(field, OCTAHEDRON, mask=bool), "either targets"),
         (lambda: worst_function(field, OCTAHEDRON), "Give one"),

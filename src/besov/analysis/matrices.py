@@ -53,9 +53,9 @@ def stability(domain: Domain, points: ArrayLike, kernel: Kernel) -> Stability:
     matrix = _matrix(domain, points, kernel)
     eigenvalues = eigvalsh(matrix)
     if not _is_resolved(eigenvalues[0], matrix):
-        return Stability(0.0, math.inf, 1.0 if untruncated(kernel) == kernel else math.inf)
+        return Stability(0.0, math.inf, 1.0 if untruncated(kernel) is kernel else math.inf)
     loss = (
-        1.0 if untruncated(kernel) == kernel else _ratio(_matrix(domain, points, untruncated(kernel)), matrix)
+        1.0 if untruncated(kernel) is kernel else _ratio(_matrix(domain, points, untruncated(kernel)), matrix)
     )
     return Stability(float(eigenvalues[0]), float(eigenvalues[-1] / eigenvalues[0]), loss)
 

@@ -11,6 +11,7 @@ from besov.arrays import Floats
 from besov.domains import Domain
 from besov.errors import InputError
 from besov.fields import Field
+from besov.fields.skewed import SkewedField
 from besov.fields.solution import Solution
 from besov.kernels import Kernel
 from besov.solvers.dense import DensePosterior
@@ -78,13 +79,13 @@ def rule_of(field: Field | LinearMethod) -> Rule:
 
 def solution_of(field: Field) -> Solution:
     """Return the one problem that `fit` solved for a field of one output."""
-    solution = field.solution
-    if field.shape or not isinstance(solution, Solution):
+    if isinstance(field, SkewedField):
+        raise InputError("After a transform the mean is not linear in the values. Pass field.transformed.")
+    if field.shape or not isinstance(field.solution, Solution):
         raise InputError(
-            "This needs a field of one output that is linear in its values, with no transform. "
-            "Fit the output that matters by itself."
+            "This needs a field of one output, solved as a whole. Fit the one that matters by itself."
         )
-    return solution
+    return field.solution
 
 
 def require_few(sites: int, what: str, remedy: str) -> None:

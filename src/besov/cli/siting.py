@@ -60,11 +60,12 @@ def choose_sites(known: Known, wanted: Wanted, model: Model) -> str:
     if wanted.plot is not None:
         _draw(wanted.plot, design, start, bounds, candidates)
     before, after = design.errors[[0, -1]]
+    is_transformed = isinstance(source, Field) and source.report.transform is not None
     lines = {} if isinstance(source, Field) else {"domain": repr(source), "kernel": repr(design.kernel)}
     lines["design"] = f"{len(design):,} new site{'s' * (len(design) > 1)}, after {len(start.sites):,}"
     lines["worst error"] = (
         f"falls from {before:.4g} to {after:.4g}, by {1 - after / before if before else 0:.0%} "
-        "(the largest std where sites may go)"
+        f"(the largest std{' of the transformed values' * is_transformed} where sites may go)"
     )
     lines["wrote"] = ", ".join(str(path) for path in (wanted.output, wanted.plot) if path)
     fitted = [jobs.summary(source, [])] if isinstance(source, Field) else []

@@ -12,8 +12,9 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from besov.arrays import Floats, Indices, slices
+from besov.domains import Domain
+from besov.fields.solution import Solution
 from besov.progress import announce
-from besov.solvers import Posterior
 from besov.threads import serial_blas
 
 _SHORTLIST = 2048
@@ -37,13 +38,14 @@ class Outcome(NamedTuple):
 
 
 class Pivots:
-    """Chooses `count` of the positions, to be measured with a noise of the given variance."""
+    """Chooses `count` of the positions, to be measured each with a noise of the given variance."""
 
-    def __init__(self, posterior: Posterior, x: Floats, design: Floats, noise: float, count: int) -> None:
-        self._posterior, self._x, self._design, self._noise = posterior, x, design, noise
-        self._initial = np.maximum(posterior.variance(x, design), 0)
+    def __init__(self, solution: Solution, x: Floats, design: Floats, noise: Floats, count: int) -> None:
+        self._solution, self._x, self._design = solution, x, design
+        self._initial = np.maximum(solution.variance(x, design), 0)
         self._bounds, self._unit = self._initial.copy(), float(self._initial.max()) or 1.0
-        self._jitter = max(_LEAST_NOISE * float(posterior.prior.diagonal(x).max()) - noise, 1e-300)
+        self._is_noisy = bool(noise.any())
+        self._noise = np.maximum(noise, _LEAST_NOISE * solution.prior.diagonal(x).max() + 1e-300)
         # Equal candidates are met in a scattered order, so that a shortlist of them covers the region.
         self._scattered = np.append(0, 1 + np.random.default_rng(0).permutation(len(x) - 1))
         self._factor = np.zeros((count, count))
@@ -62,7 +64,7 @@ class Pivots:
     def _covariance(self, rows: Indices, columns: Indices) -> Floats:
         x, design = self._x[rows], self._design[rows]
         y, y_design = (x, design) if columns is rows else (self._x[columns], self._design[columns])
-        return self._posterior.covariance(x, design, y, y_design)
+        return self._solution.covariance(x, design, y, y_design)
 
     def _refresh(self, rows: Indices) -> Floats:
         """Bring the bounds of some candidates up to date, and return their rows of the factor."""
@@ -95,7 +97,7 @@ class Pivots:
 
     def _columns(self, rows: Indices) -> Callable[[int], Floats]:
         # The dense solver does as much work for one column as for all; the others work column by column.
-        if self._posterior.name == "dense":
+        if self._solution.posterior.name == "dense":
             return self._covariance(rows, rows).__getitem__
         return lambda index: self._covariance(rows[[index]], rows)[0]
 
@@ -104,14 +106,14 @@ class Pivots:
         rows, variances, earlier, level = shortlist
         first, column_of = len(self._chosen), self._columns(rows)
         later = np.empty((min(len(self._factor) - first, len(rows)), len(rows)))
-        apart = _Spacing(self._posterior, self._x, rows)
+        apart = _Spacing(self._solution.prior.domain, self._x, rows)
         with serial_blas():
             for step in range(len(later)):
                 if step and variances.max() < _TIE * level:
                     break
                 best = apart.farthest(np.flatnonzero(variances >= _TIE * variances.max()), self._chosen)
                 self._largest.append(variances[best])
-                pivot = np.sqrt(variances[best] + self._noise + self._jitter)
+                pivot = np.sqrt(variances[best] + self._noise[rows[best]])
                 self._factor[first + step, : first + step + 1] = np.r_[
                     earlier[best], later[:step, best], pivot
                 ]
@@ -124,9 +126,9 @@ class Pivots:
 
     def _largest_at_chosen(self) -> Floats:
         """Return the largest variance that noise leaves at the sites chosen so far, after each step."""
-        if not self._noise:
+        if not self._is_noisy:
             return np.zeros(len(self._factor) + 1)
-        noise = self._noise + self._jitter
+        noise = self._noise[self._chosen]
         inverse = solve_triangular(self._factor, np.eye(len(self._factor)), lower=True)
         return np.append(0, np.tril(noise - np.cumsum((noise * inverse) ** 2, axis=0)).max(axis=1))
 
@@ -134,8 +136,8 @@ class Pivots:
 class _Spacing:
     """Settles ties, as where sites are too far apart to tell each other anything, in favour of even cover."""
 
-    def __init__(self, posterior: Posterior, x: Floats, rows: Indices) -> None:
-        self._domain, self._x, self._own = posterior.prior.domain, x, x[rows]
+    def __init__(self, domain: Domain, x: Floats, rows: Indices) -> None:
+        self._domain, self._x, self._own = domain, x, x[rows]
         self._distances, self._counted = np.full(len(rows), np.inf), 0
 
     def farthest(self, tied: Indices, chosen: list[int]) -> int:

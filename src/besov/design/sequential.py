@@ -14,6 +14,7 @@ from besov.domains import Domain
 from besov.domains.region import Listed, Mask, Region, as_returned, mapped_bounds, read_region
 from besov.errors import InputError
 from besov.fields import Field, fit, prior
+from besov.fields.skewed import SkewedField
 from besov.fields.solution import Solution
 from besov.fields.survey import take_survey
 from besov.kernels import Kernel, Matern
@@ -89,7 +90,8 @@ def greedy(
     cost is O(candidates · count²), and memory O(candidates + count²).
 
     Args:
-        source: A fitted field, whose sites, kernel, noise and trend are used; or a domain.
+        source: A fitted field, whose sites, kernel, noise and trend are used; or a domain. After a
+            transform, errors and noise are those of the transformed values.
         count: How many sites to add.
         kernel: With a domain; by default `Matern(nu=1.5)`. With no data to estimate from, an open length is
             half the width of the region, and an open variance is 1.
@@ -123,12 +125,12 @@ def greedy(
         raise InputError(f"There are only {len(pool):,} candidates for {count:,} sites. Ask for fewer.")
 
     field = source if isinstance(source, Field) else _blank(domain, known, pool, kernel, noise_std or 0.0)
+    field = field.transformed if isinstance(field, SkewedField) else field
     solution = _with_all_bands(field)
     columns = _read_covariates(covariates, field, region, len(pool))
-    noise = float(field.measurement_std(0.0)) if noise_std is None else noise_std
-    rows, variances, factor = Pivots(
-        solution.posterior, *solution.place(pool, columns), noise**2, count
-    ).choose()
+    nothing = np.zeros(len(pool))
+    noise = field.measurement_std(nothing, targets=pool) if noise_std is None else nothing + noise_std
+    rows, variances, factor = Pivots(solution, *solution.place(pool, columns), noise**2, count).choose()
     return Design(
         frozen(as_returned(domain, pool[rows])),
         frozen(np.sqrt(variances)),
@@ -158,12 +160,12 @@ def _blank(domain: Domain, sites: Floats, pool: Floats, kernel: Kernel | None, n
 def _with_all_bands(field: Field) -> Solution:
     # A truncated kernel is sure of detail that it cannot see, and would report errors far too small.
     solution, kernel = solution_of(field), untruncated(field.kernel)
-    if kernel == field.kernel:
+    if kernel is field.kernel:
         return solution
     if not len(field.points):
         return solution_of(prior(field.domain, kernel))
     problem = replace(solution.problem, covariance=kernel.on(field.domain))
-    return Solution(solution.data, problem, solve(problem, "auto"))
+    return replace(solution, problem=problem, posterior=solve(problem, "auto"))
 
 
 def _read_covariates(covariates: ArrayLike | None, field: Field, region: Region, count: int) -> Floats:

@@ -79,11 +79,7 @@ class _AlongEdges(Finder):
     """A point between the vertices of a surface counts as the nearest of them."""
 
     def __init__(self, domain: Discrete, points: Floats) -> None:
-        self._domain, self._nodes = domain, _nodes(domain, points)
-        edges = domain.pencil.stiffness.tocoo(copy=True)
-        edges.eliminate_zeros()
-        edges.data = domain._edge_lengths(edges.row, edges.col, edges.data)
-        self._edges = edges.tocsr()
+        self._domain, self._nodes, self._edges = domain, _nodes(domain, points), domain.edges
 
     @cached_property
     def _cells(self) -> tuple[Floats, Indices]:

@@ -1,6 +1,7 @@
 """The multiscale kernel that gives the library its name."""
 
 import math
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
@@ -73,17 +74,15 @@ class Besov(SpectralKernel):
 
 
 def untruncated(kernel: Kernel) -> Kernel:
-    """Return a kernel with all the bands of every `Besov` in it, which is the one whose norm is meant."""
+    """Return the kernel with all the bands of every `Besov` in it: the very same one if none are left out."""
     if isinstance(kernel, Besov):
-        return replace(kernel, levels=math.inf)
+        return kernel if kernel.levels == math.inf else replace(kernel, levels=math.inf)
     changes = {}
     for field in fields(kernel):
         value = getattr(kernel, field.name)
         parts: Any = value if isinstance(value, tuple) else (value,)
-        if (
-            all(isinstance(part, Kernel) for part in parts)
-            and (whole := tuple(map(untruncated, parts))) != parts
-        ):
+        whole = tuple(untruncated(part) if isinstance(part, Kernel) else part for part in parts)
+        if any(map(operator.is_not, whole, parts)):
             changes[field.name] = whole if isinstance(value, tuple) else whole[0]
     return replace(kernel, **changes) if changes else kernel
 
