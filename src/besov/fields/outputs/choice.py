@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from besov.arrays import Floats
 from besov.errors import InputError, SolveError
@@ -22,10 +23,12 @@ _MOST_SITES = 1000
 # Two scales have twice the parameters and do not decouple. They pay where outputs fill each other's gaps.
 _MOST_OUTPUTS_AT_TWO_SCALES, _MOST_VALUES_AT_TWO_SCALES, _LEAST_GAPS = 4, 2000, 0.1
 _CLEAR_GAIN = 0.02
+# Of an output's spread. Halving an error far below this is worth little of another output's.
+_SLIGHT = 0.02
 
 
 def _one_scale(request: Request) -> Fitted:
-    return fit_together(request, Coregional(Matern()), every_value=False)
+    return fit_together(request, Coregional(Matern()))
 
 
 def _two_scales(request: Request) -> Fitted:
@@ -42,17 +45,20 @@ def choose_for_outputs(request: Request) -> Fitted:
         return _one_scale(request)
     rivals: dict[str, Fitter] = {"each output alone": lambda own: fit_alone(own, [None] * observed.shape[1])}
     small = observed.shape[1] <= _MOST_OUTPUTS_AT_TWO_SCALES and observed.sum() <= _MOST_VALUES_AT_TWO_SCALES
-    if small and 1 - observed.mean(axis=0).min() >= _LEAST_GAPS:
+    has_gaps = 1 - observed.mean(axis=0) >= _LEAST_GAPS
+    if small and has_gaps.any():
         rivals["two scales"] = _two_scales
     fitter: Fitter = _one_scale
     best, reasons = fitter(sample), []
-    best_scores = _scores(sample, best)
+    best_scores = _scores(sample, best, has_gaps)
     for name, rival in rivals.items():
         # A rival that cannot be fitted has lost.
         with suppress(InputError, SolveError):
-            scores = _scores(sample, fitted := rival(sample))
-            change = float(np.mean(scores / best_scores)) - 1
-            if wins := change < -_CLEAR_GAIN:
+            scores = _scores(sample, fitted := rival(sample), has_gaps)
+            changes = np.log(scores / best_scores)
+            # Where outputs have gaps, they are the ones to fill in, if that costs the whole nothing.
+            change = np.expm1(changes[has_gaps].mean() if has_gaps.any() else changes.mean())
+            if wins := change < -_CLEAR_GAIN and changes.mean() < 0:
                 fitter, best, best_scores = rival, fitted, scores
             reasons.append(f"{'with' if wins else 'without'} {name}: held-out CRPS {change:+.1%}")
     best = best if sample is request else fitter(request)
@@ -75,18 +81,14 @@ def _sample(request: Request) -> Request:
     return request._replace(measurements=measurements.where(kept), solver="auto")
 
 
-def _scores(request: Request, fitted: Fitted) -> Floats:
+def _scores(request: Request, fitted: Fitted, has_gaps: NDArray[np.bool_]) -> Floats:
     """Return each output's mean CRPS. The other outputs at a site help only where that output has gaps."""
     measurements = request.measurements
-    output, has_gaps = (
-        np.nonzero(measurements.observed)[1],
-        1 - measurements.observed.mean(axis=0) >= _LEAST_GAPS,
-    )
+    output = np.nonzero(measurements.observed)[1]
     errors, variances = fitted.solution.held_out(np.arange(measurements.rows.max() + 1))
     if has_gaps.any() and len(fitted.solution.latents) == 1:
         alone = fitted.solution.latents[0].held_out_rows(np.arange(len(output)))
         errors, variances = np.where(has_gaps[output], alone, (errors, variances))
     crps = np.nan_to_num(gaussian_crps(errors, np.sqrt(variances.clip(0))))
-    # An output that is constant scores nothing but rounding under any model.
-    rounding = 1e-12 * np.nanmax(np.abs(measurements.values), axis=0) + 1e-300
-    return np.bincount(output, crps) / np.bincount(output) + rounding
+    spreads = np.nanstd(measurements.values, axis=0)
+    return np.where(spreads > 0, np.bincount(output, crps) / np.bincount(output) + _SLIGHT * spreads, 1)

@@ -7,21 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from besov.arrays import Floats
+from besov.domains import Discrete
 from besov.domains.components import Components
 from besov.errors import InputError
 from besov.fields import estimation
 from besov.fields.measurements import Measurements, Noise
 from besov.fields.model import Data
-from besov.fields.outputs import joint_search, shared_search
+from besov.fields.outputs import joint_search, shared_search, sum_search
+from besov.fields.outputs.shapes import with_shape_from
 from besov.fields.repeats import find_copies
 from besov.fields.survey import take_survey
-from besov.kernels import Coregional, Kernel
+from besov.kernels import Coregional, Kernel, Sum
 from besov.progress import announce
 
 # Of an output's magnitude: a spread below this is rounding.
 _ROUNDING = 16e-15
-# Smaller problems are cheap enough to use every value.
-_MOST_JOINT_VALUES, _MOST_JOINT_OUTPUTS, _ENOUGH_COMPLETE_ROWS = 1000, 4, 1000
+# With more outputs, estimation leaves out the rows that have gaps if enough remain.
+_MOST_OUTPUTS_WITH_GAPS, _ENOUGH_ROWS = 8, 1000
 
 
 class Estimate(NamedTuple):
@@ -36,7 +38,6 @@ def estimate_outputs(
     measurements: Measurements,
     kernel: Kernel,
     noise_std: Noise | None,
-    every_value: bool,
 ) -> Estimate:
     """Return the completed parameters. `shared` has the sites and the trend of the measurements."""
     if not kernel.unknowns and noise_std is not None:
@@ -66,12 +67,7 @@ def estimate_outputs(
         return Estimate(*guess, [*caveats, estimation._CONSTANT])
 
     seen = _covariance(residuals, (_ROUNDING * magnitudes) ** 2)
-    if isinstance(kernel, Coregional) and (rows := _decoupled_rows(measurements, every_value)) is not None:
-        found, noise = shared_search.maximise(shared, rows, residuals[rows], kernel, noise_std)
-    else:
-        found, noise = joint_search.maximise(
-            shared, space, measurements, seen, kernel.for_values(seen), noise_std
-        )
+    found, noise = _maximise(shared, space, measurements, residuals, seen, kernel, noise_std)
     if isinstance(kernel, Coregional) and kernel.matrix is None:
         found = _with_room(found, shared, seen.diagonal() * min(0.5, 4 / len(measurements)))
     # Each output has a variance and a noise, and a part in the shape.
@@ -113,15 +109,41 @@ def _covariance(residuals: Floats, least: Floats) -> Floats:
     return filled.T @ filled / np.sqrt(np.outer(counts, counts)) + np.diag(least)
 
 
-def _decoupled_rows(measurements: Measurements, every_value: bool) -> np.ndarray | None:
-    """Return the rows that have every output, if those alone will do for estimation."""
-    observed = measurements.observed
+def _maximise(
+    shared: Data,
+    space: Components,
+    measurements: Measurements,
+    residuals: Floats,
+    seen: Floats,
+    kernel: Kernel,
+    noise_std: Noise | None,
+) -> tuple[Kernel, Noise]:
+    """Use the quickest search that suits the kernel and the gaps."""
+    parts = kernel.parts if isinstance(kernel, Sum) else (kernel,)
+    terms = [part for part in parts if isinstance(part, Coregional)]
+    if len(terms) < len(parts):
+        return joint_search.maximise(shared, space, measurements, seen, kernel.for_values(seen), noise_std)
+    observed, errors = measurements.observed, measurements.error_std.reshape(residuals.shape)
+    if len(terms) == 1 and isinstance(shared.domain, Discrete) and terms[0].kernel.unknowns:
+        # Only the scalar search is quick on a large mesh or graph.
+        exact = noise_std is not None and not np.any(noise_std) and not errors.any()
+        terms = [with_shape_from(shared, _leading(residuals, seen), terms[0], exact)]
     complete = observed.all(axis=1)
-    small = every_value and observed.sum() <= _MOST_JOINT_VALUES and observed.shape[1] <= _MOST_JOINT_OUTPUTS
-    enough = complete.sum() >= min(len(complete) / 2, _ENOUGH_COMPLETE_ROWS)
-    return (
-        complete if not measurements.error_std.any() and (complete.all() or (enough and not small)) else None
+    enough = space.outputs > _MOST_OUTPUTS_WITH_GAPS and complete.sum() >= min(
+        len(complete) / 2, _ENOUGH_ROWS
     )
+    if len(terms) == 1 and not errors.any() and (complete.all() or enough):
+        data = shared if complete.all() else shared.where(complete)
+        return shared_search.maximise(data, residuals[complete], terms[0], noise_std)
+    return sum_search.maximise(shared, residuals, errors, seen, terms, noise_std)
+
+
+def _leading(residuals: Floats, seen: Floats) -> Floats:
+    """Return the first principal component, or the output with the most values if there are gaps."""
+    if (gaps := np.isnan(residuals).sum(axis=0)).any():
+        return residuals[:, gaps.argmin()]
+    stds = np.sqrt(seen.diagonal())
+    return residuals / stds @ np.linalg.eigh(seen / np.outer(stds, stds))[1][:, -1]
 
 
 def _assume(

@@ -50,8 +50,7 @@ def fit_alone(request: Request, kernels: Sequence[Kernel | None]) -> Fitted:
     )
 
 
-def fit_together(request: Request, kernel: Kernel, every_value: bool = True) -> Fitted:
-    """Without `every_value`, estimation may save time by leaving out the rows that have gaps."""
+def fit_together(request: Request, kernel: Kernel) -> Fitted:
     domain, measurements, _, noise_std, trend, labels, *_ = request
     outputs = measurements.observed.shape[1]
     require_memory(8 * outputs**2, f"A fit of {outputs:,} outputs", "Give one column per output.")
@@ -70,7 +69,7 @@ def fit_together(request: Request, kernel: Kernel, every_value: bool = True) -> 
     # The sites and their trend, which all outputs share. Its values only stand in.
     blank = np.zeros(len(measurements))
     shared = Data.of(domain, replace(measurements, values=blank, error_std=blank), trend, labels.covariates)
-    found, noise_std, caveats = estimate_outputs(shared, space, measurements, kernel, noise_std, every_value)
+    found, noise_std, caveats = estimate_outputs(shared, space, measurements, kernel, noise_std)
     found = kernel.coupled(found, domain, shared.sites.positions)
     if measurements.values.ndim == 1:
         noise_std = float(np.squeeze(noise_std))

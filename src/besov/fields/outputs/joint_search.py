@@ -9,13 +9,13 @@ from besov.arrays import Floats
 from besov.covariances import Covariance
 from besov.domains import Discrete
 from besov.domains.components import Components
-from besov.fields import discrete_search, search
+from besov.fields import search
 from besov.fields.likelihood import Likelihood, likelihoods
 from besov.fields.measurements import Measurements, Noise
 from besov.fields.model import Data
 from besov.fields.outputs.components import ComponentData, balancing_scales
+from besov.fields.outputs.shapes import survey_places
 from besov.fields.parameters import Region, Trial, Unknowns
-from besov.fields.survey import take_survey
 from besov.kernels import Kernel
 from besov.kernels.survey import Search
 from besov.threads import serial_blas
@@ -49,6 +49,8 @@ class _Unknowns(Unknowns):
         return self.data.sites.positions[:16]
 
     def _variation(self, covariance: Covariance) -> float:
+        if self.kernel.reads_points:
+            return float(covariance.diagonal(self._probes).mean())
         discrete = isinstance(self.data.domain, Discrete)
         return covariance.variation(2 * (self.survey.spans.spacing if discrete else self._ray_spacing))
 
@@ -82,9 +84,7 @@ def maximise(
     data = ComponentData.lift(
         space, measurements, balancing_scales(space, seen.diagonal()), shared.basis.kind
     )
-    survey, domain = take_survey(shared.sites, data.residuals), shared.domain
-    if isinstance(domain, Discrete):
-        survey = survey._replace(spans=discrete_search._spans(domain, len(shared.sites)))
+    survey, domain = survey_places(shared, data.residuals), shared.domain
     errors = data.noise_variances(0.0 if noise_std is None else noise_std)
     one_noise = noise_std is None and space.shares_noise
     variances = seen.diagonal() if noise_std is None and not one_noise else ()

@@ -61,9 +61,9 @@ def best_split(
     start = near.matrix if near else rows.T @ rows / sizes.sum()
     if matrix is None:
         # A singular start would stay singular. Outputs that do not vary stay out.
-        root = _root(start + 1e-3 * np.diag(start.diagonal() + 1e-3 * variances / sizes.mean()) / count)
+        root = root_of(start + 1e-3 * np.diag(start.diagonal() + 1e-3 * variances / sizes.mean()) / count)
     else:
-        root = _root(matrix * (np.trace(start) / np.trace(matrix) if any_scale else 1))
+        root = root_of(matrix * (np.trace(start) / np.trace(matrix) if any_scale else 1))
     # A noise that has vanished would too, so it starts where it begins to matter.
     faint = np.minimum(0.1 * np.quantile(sizes, 0.1) * start.diagonal(), 0.1 * variances)
     first_noise = (near.noise + faint if near else 3 * faint) / np.where(variances > 0, variances, 1)
@@ -99,7 +99,7 @@ def best_split(
     return evaluate(best.x)[0]
 
 
-def _root(matrix: Floats) -> Floats:
+def root_of(matrix: Floats) -> Floats:
     """Return R with R Rᵀ = matrix, as precise in a small output as in a large one."""
     stds = np.sqrt(matrix.diagonal())
     sizes, vectors = np.linalg.eigh(matrix / np.outer(*[np.where(stds > 0, stds, 1)] * 2))
