@@ -9,6 +9,7 @@ import numpy as np
 from besov import io
 from besov.arrays import Floats
 from besov.cli import jobs
+from besov.cli.delivery import summary
 from besov.cli.design import Known, Wanted
 from besov.cli.inputs import Source
 from besov.cli.model import Model
@@ -68,7 +69,7 @@ def choose_sites(known: Known, wanted: Wanted, model: Model) -> str:
         f"(the largest std{' of the transformed values' * is_transformed} where sites may go)"
     )
     lines["wrote"] = ", ".join(str(path) for path in (wanted.output, wanted.plot) if path)
-    fitted = [jobs.summary(source, [])] if isinstance(source, Field) else []
+    fitted = [summary(source, [])] if isinstance(source, Field) else []
     return "\n".join(fitted + [f"{name:<12} {text}" for name, text in lines.items()])
 
 
@@ -76,9 +77,11 @@ def _start(known: Known, wanted: Wanted, model: Model) -> _Start:
     if known.file is not None and known.value is not None:
         model.arguments()
         data = Source(
-            file=known.file, value=known.value, reading=known.reading, geometry=known.geometry
+            file=known.file, value=[known.value], reading=known.reading, geometry=known.geometry
         ).read()
-        measured = ~np.isnan(data.values).reshape(len(data.points), -1).all(axis=1)
+        if data.values.ndim > 1:
+            raise InputError("A design serves one output. Give --value the column that matters most.")
+        measured = ~np.isnan(data.values)
         return _Start(data.domain, data.labels, data.points[measured], lambda: model.fit(data), {})
     plain = vars(Model(choice=model.choice, noise=model.noise))
     for name in (name for name, value in vars(model).items() if value != plain[name]):
@@ -103,7 +106,7 @@ def _without_data(known: Known, wanted: Wanted, model: Model) -> _Start:
     if isinstance(space, Discrete):
         domain = space
     elif table is not None:
-        domain, names = io.domain_of_targets(table, reading.coordinates, space)
+        domain, names = io.domain_of_targets(table, reading.coordinates, space, reading.notation)
         labels = Labels(coordinates=tuple(names))
     elif space is None:
         raise InputError("Give a saved field or measurements, or else --domain, --mesh, --graph or --sites.")
