@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from besov.arrays import Floats, as_floats
 from besov.domains import Discrete, Domain, Euclidean, Graph, Product
 from besov.domains.discrete import Surface
+from besov.domains.region import read_bounds
 from besov.errors import InputError
 from besov.fields.model import Labels
 from besov.fields.report import Report
@@ -116,23 +117,6 @@ def node_labels(domain: Domain) -> dict[str, Any]:
     if places is not None:
         labels.update(zip("xyz", places.T, strict=False))
     return {name: (domain.axes[0], values) for name, values in labels.items()}
-
-
-def read_bounds(domain: Domain, bounds: ArrayLike) -> Floats:
-    extent = as_floats(bounds, "bounds")
-    if extent.size != 2 * len(domain.axes):
-        raise InputError(
-            f"bounds must be a low and a high for each of {', '.join(domain.axes)}, not {bounds!r}."
-        )
-    extent = extent.reshape(-1, 2)
-    domain.check(extent.T, "bounds")
-    for axis, (low, high) in zip(domain.axes, extent, strict=True):
-        if low > high:
-            hint = " To cross the date line, count on past 180, as in 170 to 190." * (axis == "lon")
-            raise InputError(
-                f"The bounds of {axis} run backwards, {low:g} to {high:g}. Give the low one first.{hint}"
-            )
-    return extent
 
 
 def _picture_spacing(spans: Floats) -> Floats:

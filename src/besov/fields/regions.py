@@ -12,6 +12,7 @@ from besov.covariances import Covariance
 from besov.domains import Box, Discrete, Domain, Jacobi, Product, Sphere, Torus
 from besov.domains.directions import factors
 from besov.domains.hypersphere import Directions
+from besov.domains.region import read_bounds
 from besov.errors import InputError
 from besov.fields import grids
 from besov.solvers.sums import sums_quickly
@@ -64,7 +65,7 @@ def cells(
     parts = [part.domain for part in factors(domain)]
     if any(isinstance(part, Directions | Discrete) for part in parts):
         raise InputError(f"{domain!r} has no regular cells. Give the targets to average over.")
-    extent = _default_extent(domain, sites) if bounds is None else grids.read_bounds(domain, bounds)
+    extent = _default_extent(domain, sites) if bounds is None else read_bounds(domain, bounds)
     owners = [(part, axis) for part in parts for axis in part.axes]
     counts = _counts(np.ptp(extent, axis=1), spacing, covariance)
     edges = [np.linspace(low, high, count + 1) for (low, high), count in zip(extent, counts, strict=True)]

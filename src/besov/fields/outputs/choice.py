@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from besov.arrays import Floats
 from besov.errors import InputError, SolveError
-from besov.fields.folds import layout
+from besov.fields.folds import layout, spatial_blocks
 from besov.fields.outputs.fitting import fit_alone, fit_together
 from besov.fields.requests import Fitted, Request
 from besov.fields.scores import gaussian_crps
@@ -22,6 +22,7 @@ _MOST_OUTPUTS, _FEWEST_VALUES = 12, 30
 _MOST_SITES = 1000
 # Two scales have twice the parameters and do not decouple. They pay where outputs fill each other's gaps.
 _MOST_OUTPUTS_AT_TWO_SCALES, _MOST_VALUES_AT_TWO_SCALES, _LEAST_GAPS = 4, 2000, 0.1
+_BLOCK_SITES, _FEWEST_BLOCKS = (1, 4, 16), 8
 _CLEAR_GAIN = 0.02
 # Of an output's spread. Halving an error far below this is worth little of another output's.
 _SLIGHT = 0.02
@@ -36,7 +37,7 @@ def _two_scales(request: Request) -> Fitted:
 
 
 def choose_for_outputs(request: Request) -> Fitted:
-    """Compare the models by predicting each value from all the others."""
+    """Compare the models by predicting held-out sites, and blocks of sites."""
     observed = request.measurements.observed
     if observed.shape[1] == 1:
         return fit_alone(request, [None])
@@ -82,13 +83,18 @@ def _sample(request: Request) -> Request:
 
 
 def _scores(request: Request, fitted: Fitted, has_gaps: NDArray[np.bool_]) -> Floats:
-    """Return each output's mean CRPS. The other outputs at a site help only where that output has gaps."""
-    measurements = request.measurements
-    output = np.nonzero(measurements.observed)[1]
-    errors, variances = fitted.solution.held_out(np.arange(measurements.rows.max() + 1))
-    if has_gaps.any() and len(fitted.solution.latents) == 1:
-        alone = fitted.solution.latents[0].held_out_rows(np.arange(len(output)))
-        errors, variances = np.where(has_gaps[output], alone, (errors, variances))
-    crps = np.nan_to_num(gaussian_crps(errors, np.sqrt(variances.clip(0))))
+    """Return each output's mean CRPS. The other outputs in a block help only one that has gaps."""
+    measurements, solution = request.measurements, fitted.solution
+    positions, (site, output) = request.domain.embed(measurements.points), np.nonzero(measurements.observed)
+    crps, folds = np.zeros(len(output)), np.zeros(measurements.rows.max() + 1, np.int64)
+    for size in _BLOCK_SITES:
+        count, rng = max(len(positions) // size, _FEWEST_BLOCKS), np.random.default_rng(0)
+        blocks = spatial_blocks(request.domain, positions, count, rng) if size > 1 else np.arange(count)
+        folds[measurements.rows] = blocks
+        errors, variances = solution.held_out(folds)
+        if has_gaps.any() and len(solution.latents) == 1:
+            alone = solution.latents[0].held_out_rows(blocks[site] * len(has_gaps) + output)
+            errors, variances = np.where(has_gaps[output], alone, (errors, variances))
+        crps += np.nan_to_num(gaussian_crps(errors, np.sqrt(variances.clip(0)))) / len(_BLOCK_SITES)
     spreads = np.nanstd(measurements.values, axis=0)
     return np.where(spreads > 0, np.bincount(output, crps) / np.bincount(output) + _SLIGHT * spreads, 1)
