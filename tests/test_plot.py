@@ -1,10 +1,13 @@
 """Pictures show the right numbers in the right places."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from matplotlib import pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imread
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.transform import Rotation
 
 import besov as bv
 from besov.fields import Labels
@@ -95,7 +98,92 @@ def test_a_single_site_and_cell(tmp_path, domain):
     assert draw(field, grid).axes[0].collections[0].norm(5.0) == pytest.approx(0.5)
 
 
-def test_space_has_no_picture():
+def test_a_grid_of_space_has_no_picture():
     field = fitted(bv.Euclidean(3), (0, 0, 0), (9, 9, 9))
     with pytest.raises(bv.InputError, match="one or two coordinates"):
         draw(field, field.grid(3))
+
+
+@pytest.fixture
+def model():
+    """Parameters for fields whose figures pyplot holds."""
+    yield {"kernel": bv.Matern(nu=1.5, length=1, variance=1), "noise_std": 0.1}
+    pyplot.close("all")
+
+
+def unit_vectors(lon, lat):
+    lon, lat = np.radians([lon, lat])
+    return np.column_stack([np.cos(lon) * np.cos(lat), np.sin(lon) * np.cos(lat), np.sin(lat)])
+
+
+@pytest.mark.parametrize(
+    ("domain", "at", "point"),
+    [
+        (bv.Euclidean(3), {"y": 0.3}, lambda x, z: np.column_stack([x, 0 * x + 0.3, z])),
+        (bv.Box([(-1, 1)] * 3), {"z": 1}, lambda x, y: np.column_stack([x, y, 0 * x + 1])),
+        (
+            bv.Product(bv.Euclidean(1), bv.Sphere()),
+            {"x": 2},
+            lambda *on: np.column_stack([0 * on[0] + 2, *on]),
+        ),
+        (bv.Hypersphere(2), {}, unit_vectors),
+        (bv.Hypersphere(3), {"lat2": 30}, lambda *on: np.insert(0.75**0.5 * unit_vectors(*on), 3, 0.5, 1)),
+        (
+            bv.Rotations(),
+            {"twist": 70},
+            lambda lon, lat: Rotation.from_euler(
+                "ZYZ", np.transpose([lon, 90 - lat, 70 - lon]), True
+            ).as_quat(),
+        ),
+    ],
+)
+def test_a_section_shows_the_field_and_the_sites_that_lie_on_it(model, domain, at, point):
+    rng = np.random.default_rng(0)
+    is_flat = isinstance(domain, bv.Euclidean | bv.Box)
+    bounds = np.array([(-1, 1), (-1, 1)]) * (1 if is_flat else 40)
+    places = rng.uniform(*bounds.T, (12, 2))
+    # One more site lies off the section, where there is room for that.
+    sites = np.vstack([point(*places.T), np.eye(len(domain.axes))[[-2]]])
+    field = bv.fit(domain, sites[: 12 + bool(at)], rng.normal(size=12 + bool(at)), **model)
+    figure = field.plot(bounds[0, 1] / 4, bounds=bounds, at=at)
+    mesh, dots = figure.axes[0].collections
+    x, y = np.meshgrid(*np.linspace(*bounds.T, 9).T)
+    assert_allclose(mesh.get_array().ravel(), field.mean(point(x.ravel(), y.ravel())), atol=1e-9)
+    assert_allclose(np.sort(dots.get_offsets(), axis=0), np.sort(places, axis=0), atol=1e-9)
+    assert pyplot.gcf() is figure
+
+
+def test_the_circle_is_drawn_by_angle(model):
+    angles = np.arange(10.0, 360, 30)
+    field = bv.fit(bv.Hypersphere(1), unit_vectors(angles, 0 * angles)[:, :2], np.sin(angles), **model)
+    x, mean = field.plot().axes[0].lines[0].get_data()
+    assert_allclose(mean, field.mean(unit_vectors(x, 0 * x)[:, :2]), atol=1e-9)
+
+
+def test_each_output_has_its_own_panels_and_sites(model):
+    table = pd.DataFrame(np.random.default_rng(0).uniform(0, 3, (20, 5)), columns=["x", "y", "Cd", "Zn", "h"])
+    table.loc[:4, "Zn"] = np.nan
+    model["kernel"] = bv.Coregional(model["kernel"], [[1, 0.5], [0.5, 1]])
+    field = bv.fit(bv.Euclidean(2), table, ["Cd", "Zn"], covariates="h", **model)
+    zinc, its_std = field.plot(1, covariates={"h": 2}).axes[4::2]
+    cells = np.reshape(np.meshgrid(range(4), range(4)), (2, -1)).T
+    assert zinc.get_title("left") == "Mean of Zn at h = 2"
+    assert_allclose(zinc.collections[0].get_array().ravel(), field.mean(cells, covariates=[2] * 16)[:, 1])
+    assert len(its_std.collections[1].get_offsets()) == 15
+
+
+def test_a_section_is_placed_by_a_coordinate_s_name_or_a_date(model):
+    table = pd.DataFrame(
+        {"east": [0, 1, 2], "north": [0, 2, 1], "day": pd.date_range("2011-07-01", periods=3)}
+    )
+    field = bv.fit(bv.Product(bv.Euclidean(2), bv.Euclidean(1)), table, [1, 2, 4], **model)
+    assert field.plot(1).axes[0].get_title("left").endswith("at 2011-07-02")
+    assert field.plot(1, at={"day": "2011-07-03"}).axes[0].get_title("left").endswith("at 2011-07-03")
+    with pytest.raises(bv.InputError, match="east, north, day"):
+        field.plot(at={"depth": 1})
+
+
+def test_masked_cells_do_not_spoil_the_colours():
+    field = fitted(bv.Euclidean(2), (0, 0), (30, 20), length=20)
+    grid = field.grid(2).where(lambda grid: grid.x > 9)
+    assert draw(field, grid).axes[0].collections[0].norm.vmax == grid["mean"].max()

@@ -56,6 +56,8 @@ class FieldRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: 
     def fit(self, X: ArrayLike, y: ArrayLike, error_std: ArrayLike | None = None) -> Self:
         """Fit the field. `error_std` holds the known error of each sample, if there is one."""
         samples, values = validate_data(self, X, y, dtype=np.float64, multi_output=True, y_numeric=True)
+        if values.shape[1:] == (1,) and getattr(self.kernel, "is_scalar", True):
+            values = values[:, 0]
         domain = Euclidean(self.n_features_in_) if self.domain is None else require_domain(self.domain)
         self._coordinates = self._find_coordinates(domain)
         points, covariates = self._split(samples)

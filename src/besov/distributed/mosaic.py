@@ -47,7 +47,7 @@ class Mosaic(Answer):
     def place(self, points: Floats, covariates: Floats) -> tuple[Floats, Floats]:
         return self.model.place(points, covariates)
 
-    def noise_scale(self, x: Floats) -> Any:
+    def noise_scale(self, x: Floats) -> Floats:
         return self.model.scale(x)
 
     def mean(self, x: Floats, design: Floats) -> Floats:

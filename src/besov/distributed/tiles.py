@@ -74,9 +74,9 @@ class Model:
         return self.prior.warp(x) if isinstance(self.prior, Warped) else x
 
     @cached_property
-    def scale(self) -> Callable[[Floats], Floats | float]:
+    def scale(self) -> Callable[[Floats], Floats]:
         """The factor on the error bars at some positions."""
-        return self.kernel.local_scale(self.domain) or (lambda x: 1.0)
+        return self.kernel.local_scale(self.domain) or (lambda x: np.ones(len(x)))
 
     def place(self, points: Floats, covariates: Floats) -> tuple[Floats, Floats]:
         """Return the positions of points and their rows of the design."""
