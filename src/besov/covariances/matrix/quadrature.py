@@ -1,0 +1,166 @@
+"""The frequencies at which a matrix density must be summed, on ℝᵈ and on the torus."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from besov.arrays import Floats
+from besov.covariances.matrix.waves import Waves, outer_stds, require_density
+from besov.domains.outputs import Numbers
+from besov.errors import InputError
+
+# Of the outputs' variances: the mass that may be cut off, and the error of a sum.
+_TAIL, _TOLERANCE = 1e-9, 1e-8
+_MOST_TRIED, _MOST_MODES, _MOST_WAVES = 2**18, 2**16, 2**20
+_DIRECTIONS, _OCTAVES = 48, 45
+# A Gauss–Legendre panel of this many nodes is exact for waves that turn by so many radians in half of it.
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
+_RADIANS_PER_PANEL = 10
+
+_UNRESOLVED = (
+    "Bochner's density falls too slowly, or has too sharp a jump or peak, to be summed accurately in {} "
+    "dimension(s). If it ends at some frequency, or may be cut there, give that as `band`. Slow tails are "
+    "fine in a smooth, real density that depends only on |p|."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """A matrix density and what has been found out about it, at unit length."""
+
+    at: Callable[[Floats], Numbers]  # from (k, d) frequencies to (k, q, q)
+    dimension: int
+    is_real: bool
+    band: Floats | None
+    _by_panels: dict[bytes, Waves] = field(default_factory=dict)
+
+    @cached_property
+    def _rays(self) -> tuple[Floats, Numbers]:
+        """Frequencies along rays, as (directions, radii, d), and the share of the mass near each."""
+        count = _DIRECTIONS * (self.dimension > 1)
+        others = np.random.default_rng(0).standard_normal((count, self.dimension))
+        directions = np.vstack([np.eye(self.dimension), others / np.linalg.norm(others, axis=1)[:, None]])
+        radii = 2.0 ** np.arange(-_OCTAVES, _OCTAVES, 1 / 8 if count else 1 / 64)
+        frequencies = np.vstack([directions, -directions])[:, None] * radii[:, None]
+        rows = frequencies.reshape(-1, self.dimension)
+        masses = self.at(rows) * np.tile(radii**self.dimension, 2 * len(directions))[:, None, None]
+        masses /= outer_stds(masses)
+        require_density(rows, masses, np.roll(masses, len(rows) // 2, axis=0) if self.is_real else None)
+        return frequencies, masses.reshape(len(frequencies), len(radii), *masses.shape[1:])
+
+    @cached_property
+    def is_isotropic(self) -> bool:
+        """Whether it is a real function of |p|."""
+        masses = self._rays[1]
+        return self.band is None and bool(np.abs(masses - masses[0].real).sum() < _TAIL)
+
+    @cached_property
+    def typical(self) -> float:
+        """A frequency with about as much mass below it as above."""
+        frequencies, masses = self._rays
+        below = np.cumsum(np.einsum("drii->r", masses).real)
+        return float(frequencies[0, np.searchsorted(below, below[-1] / 2), 0])
+
+    @cached_property
+    def _limits(self) -> Floats:
+        """The highest frequency that matters along each axis."""
+        if self.band is not None:
+            return self.band
+        frequencies, masses = self._rays
+        along = np.abs(frequencies).reshape(-1, self.dimension)
+        sizes = np.einsum("drii->dr", masses).real.ravel()
+        order = np.argsort(-along, axis=0)
+        last = (np.cumsum(sizes[order], axis=0) > _TAIL).argmax(axis=0)
+        limits = 1.1 * np.take_along_axis(along, order, axis=0)[last, np.arange(self.dimension)]
+        # The rays can miss a thin ridge, which then shows at the edge of the box.
+        count = min(int(_MOST_MODES ** (1 / self.dimension)), 255)
+        for _ in range(16):
+            rows = grid([np.linspace(-limit, limit, count) for limit in limits])
+            sizes = np.abs(np.einsum("kii->ki", self.at(rows)))
+            at_edges = (np.abs(rows) == limits).T @ sizes
+            if not (cut := (at_edges > _TAIL * sizes.sum(axis=0)).any(axis=1)).any():
+                return limits
+            limits = limits * np.where(cut, 1.3, 1)
+        raise InputError(_UNRESOLVED.format(self.dimension))
+
+    @cached_property
+    def fading(self) -> tuple[Waves, Floats] | None:
+        """Evenly spaced waves and the offsets up to which they hold, if the kernel has faded by then."""
+        count, axes = 15, tuple(range(self.dimension))
+        shift = np.sqrt(np.arange(self.dimension) + 1 / 7) % 1
+        while self.band is None and count**self.dimension <= _MOST_TRIED:
+            steps = 2 * self._limits / count
+            rows = grid([step * (np.arange(count) - count // 2) for step in steps])
+            masses, shifted = (self.at(p) * steps.prod() for p in (rows, rows + shift * steps))
+            # The repeats that the spacing causes have other phases on a shifted grid, and so come to light.
+            shape = (count,) * self.dimension + masses.shape[1:]
+            own, other = (
+                np.fft.ifftn(m.reshape(shape), axes=axes, norm="forward") for m in (masses, shifted)
+            )
+            phases = np.exp(2j * np.pi * grid([np.fft.fftfreq(count)] * self.dimension) @ shift)
+            errors = own.reshape(masses.shape) - phases[:, None, None] * other.reshape(masses.shape)
+            if masses.any() and np.all(np.abs(errors) <= _TOLERANCE * outer_stds(masses)):
+                return Waves.of(rows, masses, self.is_real), 0.5 / steps
+            count = 2 * int(0.65 * count) + 1
+        return None
+
+    def _gauss(self, panels: Floats) -> tuple[Floats, Numbers]:
+        """Return a rule with so many panels on each side of zero, where a density often has a kink."""
+        halves = self._limits / panels / 2
+        nodes = [
+            (2 * np.arange(-n, n)[:, None] + 1 + _NODES) * h for n, h in zip(panels, halves, strict=True)
+        ]
+        weights = grid([np.tile(_WEIGHTS, 2 * int(count)) for count in panels]).prod(axis=1) * halves.prod()
+        rows = grid([line.ravel() for line in nodes])
+        return rows, self.at(rows) * weights[:, None, None]
+
+    @cached_property
+    def _least_panels(self) -> int:
+        """How many it takes to integrate the density itself."""
+        most, ones = (
+            int(_MOST_TRIED ** (1 / self.dimension) + 0.01) // (2 * len(_NODES)),
+            np.ones(self.dimension),
+        )
+        if most > 1 and (finest := self._gauss(most * ones)[1]).any():
+            for panels in 2 ** np.arange(int(math.log2(most))):
+                error = self._gauss(panels * ones)[1].sum(axis=0) - finest.sum(axis=0)
+                if np.all(np.abs(error) <= _TAIL * outer_stds(finest)):
+                    return int(panels)
+        raise InputError(_UNRESOLVED.format(self.dimension))
+
+    def lasting(self, offsets: Floats) -> Waves:
+        """Return waves that hold for points up to these offsets apart, for a kernel that fades slowly."""
+        needed = self._least_panels + np.pi * self._limits * offsets / _RADIANS_PER_PANEL
+        panels = np.ceil(2 ** (np.ceil(2 * np.log2(needed)) / 2))
+        if np.prod(2 * len(_NODES) * panels) > _MOST_WAVES:
+            raise InputError(
+                f"Points {np.max(self._limits * offsets):.3g} of its shortest waves apart are too far "
+                "for a Bochner kernel that fades slowly. Use closer ones, or a smooth density with no band."
+            )
+        if (key := panels.tobytes()) not in self._by_panels:
+            self._by_panels[key] = Waves.of(*self._gauss(panels), self.is_real)
+        return self._by_panels[key]
+
+    def on_lattice(self, periods: Floats) -> Waves:
+        """Return the waves of a torus, over its volume."""
+        if self.band is None:
+            shares = periods / np.exp(np.log(periods).mean())
+            highest = np.maximum(np.floor((shares * _MOST_MODES ** (1 / self.dimension) - 1) / 2), 1)
+        else:
+            highest = np.floor(self.band * periods * (1 + 1e-12))
+        if np.prod(2 * highest + 1) > _MOST_WAVES:
+            raise InputError(f"Bochner's density spans over {_MOST_WAVES:,} modes. Give a narrower band.")
+        modes = grid([np.arange(-last, last + 1) for last in highest])
+        masses = self.at(modes / periods) / periods.prod()
+        outermost = masses[np.any(np.abs(modes) > 0.85 * highest, axis=1)]
+        if self.band is None and np.any(np.abs(outermost).sum(axis=0) > _TOLERANCE * outer_stds(masses)):
+            raise InputError(_UNRESOLVED.format(self.dimension))
+        return Waves.of(modes / periods, masses, self.is_real)
+
+
+def grid(lines: Sequence[Floats]) -> Floats:
+    """Return every combination as a row, with the last axis running fastest."""
+    return np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, len(lines))
