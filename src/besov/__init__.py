@@ -36,6 +36,7 @@ if TYPE_CHECKING:
         Spectral,
     )
     from besov.noise import white_noise
+    from besov.recovery import least_squares, network
 
 __version__ = "0.1.0"
 
@@ -72,7 +73,9 @@ __all__ = [
     "analysis",
     "design",
     "fit",
+    "least_squares",
     "load",
+    "network",
     "prior",
     "schauder",
     "white_noise",
@@ -84,7 +87,7 @@ def __getattr__(name: str) -> Any:
     if name in ("analysis", "design", "distributed", "recovery", "schauder", "sklearn"):
         return import_module(f"besov.{name}")
     if name in __all__:
-        for layer in ("domains", "kernels", "fields", "noise"):
+        for layer in ("domains", "kernels", "fields", "noise", "recovery"):
             module = import_module(f"besov.{layer}")
             if name in module.__all__:
                 return getattr(module, name)

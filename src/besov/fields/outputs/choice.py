@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from besov.arrays import Floats
 from besov.errors import InputError, SolveError
 from besov.fields.folds import layout, spatial_blocks
+from besov.fields.likelihood import Groups
+from besov.fields.model import Data
 from besov.fields.outputs.fitting import fit_alone, fit_together
 from besov.fields.requests import Fitted, Request
 from besov.fields.scores import gaussian_crps
@@ -23,47 +26,56 @@ _MOST_SITES = 1000
 # Two scales have twice the parameters and do not decouple. They pay where outputs fill each other's gaps.
 _MOST_OUTPUTS_AT_TWO_SCALES, _MOST_VALUES_AT_TWO_SCALES, _LEAST_GAPS = 4, 2000, 0.1
 _BLOCK_SITES, _FEWEST_BLOCKS = (1, 4, 16), 8
-_CLEAR_GAIN = 0.02
+# A needless parameter gains half a nat on average.
+_NATS_PER_PARAMETER, _CLEAR_GAIN = 1.5, 0.02
 # Of an output's spread. Halving an error far below this is worth little of another output's.
 _SLIGHT = 0.02
 
 
-def _one_scale(request: Request) -> Fitted:
-    return fit_together(request, Coregional(Matern()))
-
-
-def _two_scales(request: Request) -> Fitted:
-    return fit_together(request, Coregional(Matern()) + Coregional(Matern()))
-
-
 def choose_for_outputs(request: Request) -> Fitted:
-    """Compare the models by predicting held-out sites, and blocks of sites."""
-    observed = request.measurements.observed
-    if observed.shape[1] == 1:
+    """Try a second scale by its likelihood, and each output alone on held-out sites and blocks."""
+    observed, kernel = request.measurements.observed, Coregional(Matern())
+    outputs, has_gaps = observed.shape[1], 1 - observed.mean(axis=0) >= _LEAST_GAPS
+    if outputs == 1:
         return fit_alone(request, [None])
     sample = _sample(request)
-    if observed.shape[1] > _MOST_OUTPUTS or sample.measurements.observed.sum(axis=0).min() < _FEWEST_VALUES:
-        return _one_scale(request)
-    rivals: dict[str, Fitter] = {"each output alone": lambda own: fit_alone(own, [None] * observed.shape[1])}
-    small = observed.shape[1] <= _MOST_OUTPUTS_AT_TWO_SCALES and observed.sum() <= _MOST_VALUES_AT_TWO_SCALES
-    has_gaps = 1 - observed.mean(axis=0) >= _LEAST_GAPS
-    if small and has_gaps.any():
-        rivals["two scales"] = _two_scales
-    fitter: Fitter = _one_scale
-    best, reasons = fitter(sample), []
-    best_scores = _scores(sample, best, has_gaps)
-    for name, rival in rivals.items():
-        # A rival that cannot be fitted has lost.
-        with suppress(InputError, SolveError):
-            scores = _scores(sample, fitted := rival(sample), has_gaps)
-            changes = np.log(scores / best_scores)
-            # Where outputs have gaps, they are the ones to fill in, if that costs the whole nothing.
-            change = np.expm1(changes[has_gaps].mean() if has_gaps.any() else changes.mean())
-            if wins := change < -_CLEAR_GAIN and changes.mean() < 0:
-                fitter, best, best_scores = rival, fitted, scores
-            reasons.append(f"{'with' if wins else 'without'} {name}: held-out CRPS {change:+.1%}")
+    if outputs > _MOST_OUTPUTS or sample.measurements.observed.sum(axis=0).min() < _FEWEST_VALUES:
+        return fit_together(request, kernel)
+    best, reasons = fit_together(sample, kernel), []
+    fitter: Fitter = partial(fit_together, kernel=kernel)
+    # A rival that cannot be fitted has lost.
+    with suppress(InputError, SolveError):
+        if (
+            has_gaps.any()
+            and outputs <= _MOST_OUTPUTS_AT_TWO_SCALES
+            and observed.sum() <= _MOST_VALUES_AT_TWO_SCALES
+        ):
+            rival = fit_together(sample, kernel + kernel)
+            data, added = best.solution.latents[0].data, outputs * (outputs + 1) // 2 + 2
+            gain = _cost(data, best) - _cost(data, rival)
+            if wins := gain > _NATS_PER_PARAMETER * added:
+                best, fitter = rival, partial(fit_together, kernel=kernel + kernel)
+            reasons.append(_verdict(wins, f"two scales: {gain:.1f} nats for {added} more parameters"))
+    with suppress(InputError, SolveError):
+        rival = fit_alone(sample, [None] * outputs)
+        change = np.expm1(np.log(_scores(sample, rival, has_gaps) / _scores(sample, best, has_gaps)).mean())
+        if wins := change < -_CLEAR_GAIN:
+            best, fitter = rival, partial(fit_alone, kernels=[None] * outputs)
+        reasons.append(_verdict(wins, f"each output alone: held-out CRPS {change:+.1%}"))
     best = best if sample is request else fitter(request)
     return best._replace(choices=(*reasons, *best.choices))
+
+
+def _verdict(wins: bool, reason: str) -> str:
+    return f"{'with' if wins else 'without'} {reason}"
+
+
+def _cost(data: Data, fitted: Fitted) -> float:
+    """Return the negative log likelihood of a model, up to a constant."""
+    columns, everything = np.column_stack([data.design, data.residuals]), [np.arange(len(data.sites))]
+    likelihood = Groups(data.sites.positions, data.noise_variances(fitted.noise_std), columns, everything)
+    innovations = likelihood.innovations(fitted.kernel.on(data.domain), 0.0)
+    return innovations.cost if innovations else np.inf
 
 
 def _sample(request: Request) -> Request:
