@@ -78,6 +78,7 @@ CASES: dict[str, Callable[[], Case]] = {
     "sphere": lambda: Case(bv.Sphere(6371), lon_lat(), 5000, [0, 95]),
     "circle": lambda: Case(bv.Torus(24), uniform(72)[:, 0] - 24, 2),
     "torus": lambda: Case(bv.Torus([1, 2]), uniform(1, 2), 0.35),
+    "cyclic": lambda: Case(bv.Cyclic(NODES), np.random.default_rng(0).permutation(NODES)[:220], 20, 0.5),
     "neumann": lambda: box("neumann"),
     "dirichlet": lambda: box("dirichlet"),
     "jacobi": lambda: Case(bv.Jacobi(0, -0.3), uniform(2)[:, 0] - 1, 0.4, 1.1, roots_jacobi(200, 0, -0.3)),

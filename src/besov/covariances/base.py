@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from besov.arrays import Floats
 from besov.covariances.table import RadialTable
 from besov.domains import Domain
+from besov.domains.outputs import as_kernel_matrix
 from besov.limits import require_memory
 
 _FADED = 0.05
@@ -26,7 +27,7 @@ class Covariance(ABC):
         require_memory(
             len(rows) * len(columns), f"A {len(rows):,} × {len(columns):,} matrix", "Ask for it in blocks."
         )
-        return self.between(rows, columns)
+        return as_kernel_matrix(self.domain, self.between(rows, columns))
 
     @abstractmethod
     def between(self, x: Floats, y: Floats, upper: bool = False) -> Floats:

@@ -2,6 +2,7 @@
 
 from besov.domains.base import Domain
 from besov.domains.box import Box
+from besov.domains.cyclic import Cyclic
 from besov.domains.discrete import Discrete, Graph, Mesh, Operator, PointCloud
 from besov.domains.euclidean import Euclidean
 from besov.domains.hypersphere import Hypersphere
@@ -13,6 +14,7 @@ from besov.domains.torus import Torus
 
 __all__ = [
     "Box",
+    "Cyclic",
     "Discrete",
     "Domain",
     "Euclidean",

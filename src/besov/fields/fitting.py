@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from besov.arrays import Indices, as_number
 from besov.domains import Domain
+from besov.domains.outputs import as_pairs
 from besov.errors import FitWarning, InputError
 from besov.fields import tables
 from besov.fields.coupling import require_besov
@@ -79,6 +80,8 @@ def fit(
     points, values, error_std, covariates, labels = tables.unpack(
         domain, points, values, error_std, covariates
     )
+    if kernel and not kernel.is_scalar and getattr(values, "dtype", np.dtype(float)).kind == "c":
+        values = as_pairs(values)
     measurements, dropped = read_measurements(domain, points, values, error_std, covariates)
     if coupled := isinstance(noise_std, str) and noise_std == "coupled":
         require_besov(kernel)
