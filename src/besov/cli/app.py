@@ -52,7 +52,7 @@ def fit(
     Parameters of the model that are left out are estimated.
     """
     request.check(*source.files, save=save)
-    with reporting(quiet):
+    with reporting(quiet), request.cluster():
         from besov.cli import jobs
 
         summary = jobs.fit_file(source, model, request, save)
@@ -70,7 +70,7 @@ def predict(
 ) -> None:
     """Map a saved field or predict at other sites, without fitting again."""
     request.check(model)
-    with reporting(quiet):
+    with reporting(quiet), request.cluster():
         from besov.cli import jobs
 
         summary = jobs.predict_saved(model, reading, request)
@@ -103,7 +103,7 @@ def simulate(
     A kernel needs --length and --nu or --sigma. Its variance is 1 by default.
     """
     seed = random.SystemRandom().getrandbits(31) if seed is None else seed
-    with reporting(quiet):
+    with reporting(quiet), request.cluster():
         from besov.cli import simulation
 
         field = simulation.field_to_draw(model, geometry, choice, reading, request)

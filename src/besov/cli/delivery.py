@@ -49,6 +49,12 @@ def deliver_grids(
         grid = whole() if whole and request.mask is None else on(io.Nodes.along(field.domain, places.lines))
     if grid is None:
         return
+    if request.streams:
+        from besov.distributed.cluster import require_shared
+
+        require_shared(*request.written)
+    else:
+        grid.load()
     if request.output is not None and request.at is None:
         described = io.as_cf(grid if template is None else template, field)
         io.write_grid(request.output, described.assign_attrs(attributes), field.domain)
@@ -62,11 +68,15 @@ def deliver_grids(
                 axis: own for axis, own in zip(axes, field.domain.axes[::-1], strict=True) if axis != own
             }
             grid = grid.reset_coords(drop=True).sortby(axes).rename(names)
-        save_picture(request.plot, field, grid.compute())
+        save_picture(request.plot, field, grid)
 
 
 def reach(field: Field, request: Request) -> float | None:
     """Return the distance from the sites beyond which results are left blank, if there is one."""
+    if request.mask is not None and len(field.points) < field.report.sites:
+        raise InputError(
+            "--mask needs all the sites on one machine, and this field is in tiles. Leave it out."
+        )
     if request.mask != "auto":
         return None if request.mask is None else float(request.mask)
     if not (distance := field.report.correlation_distance) > 0:
@@ -74,7 +84,7 @@ def reach(field: Field, request: Request) -> float | None:
     return distance
 
 
-def summary(field: Field, written: Sequence[Path], **more: str) -> str:
+def summary(field: Field, written: Sequence[Path | None], **more: str) -> str:
     """Return the account of a job, with `more` lines by their headings."""
     labels, lines = field.labels, []
     if subject := ", ".join(labels.outputs) or labels.value:
@@ -85,5 +95,5 @@ def summary(field: Field, written: Sequence[Path], **more: str) -> str:
         )
     model = [f"{'domain':<12} {field.domain!r}", f"{'kernel':<12} {field.kernel!r}"]
     lines += [str(field.report)] if len(field.points) else model
-    more["wrote"] = ", ".join(map(str, written))
+    more["wrote"] = ", ".join(str(path) for path in written if path is not None)
     return "\n".join([*lines, *(f"{heading:<12} {text}" for heading, text in more.items() if text)])

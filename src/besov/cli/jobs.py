@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from besov.errors import InputError
 from besov.fields import Field, Labels, load
 from besov.progress import announce
 
+if TYPE_CHECKING:
+    import xarray as xr
+
 # A mean and a std describe skewed values poorly, so a transform adds the median and a 95% interval.
 _SKEWED_QUANTILES = (0.025, 0.5, 0.975)
 
@@ -24,22 +28,31 @@ _SKEWED_QUANTILES = (0.025, 0.5, 0.975)
 def fit_file(source: Source, model: Model, request: Request, save: Path | None) -> str:
     """Fit, write what is requested, and return the summary."""
     model.arguments()
+    notation = source.reading.notation.for_other_files()
+    if request.scheduler is not None:
+        from besov.cli.cluster import tiled_fit
+
+        if field := tiled_fit(source, model, request, save):
+            return _predict(field, notation, (), request, save)
     data = source.read()
     probabilities = request.probabilities or _SKEWED_QUANTILES * (model.transform is not None)
     columns = _columns(data.labels, data.values.shape[1:], probabilities)
-    notation = source.reading.notation.for_other_files()
     places = settle(request, data.domain, data.sites, data.labels, notation, (), columns)
     field = model.fit(data).labelled(places.labels)
     if save is not None:
         field.save(save)
     _deliver(field, request, places, probabilities)
     read = f"{len(data.lines):,} rows, from line {data.lines[0]:,} to {data.lines[-1]:,}"
-    return summary(field, [save, *request.written] if save else request.written, read=read)
+    return summary(field, [save, *request.written], read=read)
 
 
 def saved_field(path: Path) -> Field:
     """Return a saved field whose covariates, if it has any, a table can supply."""
     announce(f"Reading {path.name}")
+    if path.is_dir():
+        from besov import distributed
+
+        return distributed.load(path)
     field = load(path)
     if len(field.labels.covariates) != field.report.covariates:
         raise InputError(
@@ -51,14 +64,21 @@ def saved_field(path: Path) -> Field:
 
 def predict_saved(path: Path, reading: Reading, request: Request) -> str:
     """Load a field, write what is requested, and return the summary."""
-    field = saved_field(path)
+    return _predict(saved_field(path), reading.notation, reading.coordinates, request)
+
+
+def _predict(
+    field: Field,
+    notation: io.Notation,
+    coordinates: Sequence[str],
+    request: Request,
+    saved: Path | None = None,
+) -> str:
     probabilities = request.probabilities or _SKEWED_QUANTILES * (field.report.transform is not None)
     columns = _columns(field.labels, field.shape, probabilities)
-    places = settle(
-        request, field.domain, field.points, field.labels, reading.notation, reading.coordinates, columns
-    )
+    places = settle(request, field.domain, field.points, field.labels, notation, coordinates, columns)
     _deliver(field.labelled(places.labels), request, places, probabilities)
-    return summary(field, request.written)
+    return summary(field, [saved, *request.written])
 
 
 def _columns(labels: Labels, shape: tuple[int, ...], probabilities: Sequence[float]) -> list[str]:
@@ -77,8 +97,17 @@ def _deliver(field: Field, request: Request, places: Places, probabilities: Sequ
             "std_obs": _std_obs(field, targets, results["std"]),
         }
         write_at_targets(field, request, targets, spread | results, {})
-    whole = partial(field.grid, request.grid, bounds=request.extent, times=places.times)
-    deliver_grids(field, request, places, quantities, {}, None if probabilities else whole)
+
+    def whole() -> "xr.Dataset":
+        if request.scheduler is None:
+            return field.grid(request.grid, bounds=request.extent, times=places.times)
+        from besov import distributed
+
+        return distributed.grid(field, request.grid, bounds=request.extent, times=places.times)
+
+    # On a cluster a transformed field goes without its usual quantiles, as workers give only mean and std.
+    is_plain = not probabilities or (request.scheduler is not None and not request.quantiles)
+    deliver_grids(field, request, places, quantities, {}, whole if is_plain else None)
 
 
 def _predictions(

@@ -1,9 +1,10 @@
 """The options that say what to fit."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from besov.cli.groups import MODEL, option
+from besov.cli.inputs import refuse_together
 from besov.errors import InputError
 from besov.progress import announce
 
@@ -28,17 +29,48 @@ class KernelChoice:
         option(MODEL, "NUMBER", "The kernel's length: km on the Earth, else the coordinates' unit."),
     ] = None
     variance: Annotated[float | None, option(MODEL, "NUMBER", "The field's variance about its trend.")] = None
+    vector: Annotated[
+        bool,
+        option(
+            MODEL, None, "The values are a vector's components, east then north, as of a wind.", "--vector"
+        ),
+    ] = False
+    curl_free: Annotated[
+        bool, option(MODEL, None, "They are a vector with no curl: a gradient.", "--curl-free")
+    ] = False
+    divergence_free: Annotated[
+        bool, option(MODEL, None, "They are a vector with no divergence.", "--divergence-free")
+    ] = False
 
     @property
     def given(self) -> dict[str, Any]:
         """The options that were used, by name."""
-        return {name: value for name, value in vars(self).items() if value is not None}
+        options = vars(self).items()
+        return {
+            name.replace("_", "-"): value
+            for name, value in options
+            if value is not None and value is not False
+        }
+
+    @property
+    def is_vector(self) -> bool:
+        return self.vector or self.curl_free or self.divergence_free
 
     def build(self) -> "Kernel":
-        """Return the kernel, with the parameters that were given. `sigma` alone is enough to mean Besov."""
+        """Return the kernel, with the parameters that were given. A vector's are those of its potentials."""
+        from besov.kernels import CurlFree, DivergenceFree
+
+        kernel = self._scalar()
+        refuse_together(**{name: True for name in ("curl-free", "divergence-free") if name in self.given})
+        if self.curl_free or self.divergence_free:
+            return CurlFree(kernel) if self.curl_free else DivergenceFree(kernel)
+        return CurlFree(kernel) + DivergenceFree(kernel) if self.vector else kernel
+
+    def _scalar(self) -> "Kernel":
         from besov.kernels import Besov, Matern, Multiscale
 
-        parameters = self.given
+        parameters = {name: value for name, value in self.given.items() if value is not True}
+        # `sigma` alone is enough to mean Besov.
         name = parameters.pop("kernel", "besov" if self.sigma is not None and self.nu is None else "matern")
         family = {"matern": Matern, "besov": Besov, "multiscale": Multiscale}[name]
         for parameter in parameters.keys() - {field.name for field in fields(family)}:
@@ -49,13 +81,19 @@ class KernelChoice:
 
     def complete(self) -> "Kernel":
         """Return the kernel for a job without data, which estimates nothing. The variance defaults to 1."""
-        kernel = KernelChoice(**{"variance": 1.0} | self.given).build()
-        if kernel.unknowns:
-            flags = " and ".join(f"--{name}" for name in kernel.unknowns)
+        choice = (
+            replace(self, variance=1.0) if self.variance is None and self.kernel != "multiscale" else self
+        )
+        if unknowns := choice._scalar().unknowns:
+            flags = (
+                "another --kernel"
+                if "weights" in unknowns
+                else " and ".join(f"--{name}" for name in unknowns)
+            )
             raise InputError(
                 f"With no data nothing is estimated. Give {flags}, or a model saved by besov fit."
             )
-        return kernel
+        return choice.build()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +138,10 @@ class Model:
         if space_of(data.domain) is not None and self.choice.length is not None:
             raise InputError(
                 "Space and time each have a length, so leave out --length and both are estimated."
+            )
+        if self.choice.is_vector and len(data.labels.outputs) < 2:
+            raise InputError(
+                "A vector needs a column for each component, east then north, as in --value u,v."
             )
         values, covariates = data.values, None
         if data.covariates or data.labels.outputs:

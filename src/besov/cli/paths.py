@@ -23,7 +23,7 @@ def check_paths(sources: Iterable[Path | None], results: Mapping[str, Path | Non
         if path != _STANDARD_INPUT and not path.exists():
             raise InputError(f"Cannot read {path}: there is no such file.")
         if path.is_dir() and path.suffix.lower() not in _FOLDER_FORMATS:
-            raise InputError(f"Cannot read {path}: it is a folder, and not named .zarr or .parquet.")
+            raise InputError(f"Cannot read {path}: it is a folder, and not named .parquet, .zarr or .besov.")
     for flag, path in written.items():
         _check_writable(path)
         if any(_overlap(path, other) for other in inputs):

@@ -17,8 +17,6 @@ from besov.fields.grids import MOST_CELLS, grid_lines, space_of
 from besov.fields.regions import corners
 from besov.limits import require_memory
 
-_MOST_LAZY_CELLS = 10**12
-
 
 @dataclass(frozen=True)
 class Places:
@@ -45,12 +43,8 @@ def settle(
     notation: io.Notation,
     coordinates: Sequence[str],
     columns: Sequence[str],
-    lazy: bool = False,
 ) -> Places:
-    """Refuse outputs that this field could not give, and read the targets, which are to gain `columns`.
-
-    A `lazy` grid is never held whole, so it may be far larger.
-    """
+    """Refuse outputs that this field could not give, and read the targets, which are to gain `columns`."""
     if request.output is not None:
         io.output_format(request.output, domain if request.at is None else None)
     if request.plot is not None:
@@ -76,21 +70,24 @@ def settle(
             "A grid or a --plot has no values for the covariates. Predict --at a table that has them, "
             "or --like a grid in the sites' coordinates that has them."
         )
-    lines = _lines(request, domain, sites, times, lazy) if needs_lines else None
+    lines = _lines(request, domain, sites, times) if needs_lines else None
     places = replace(places, template=template, lines=lines, times=times)
-    if not lazy:
+    if not request.streams:
         require_memory(
             places.cells * len(columns), "Holding the results", "Use a wider --grid, or ask for fewer."
         )
     return places
 
 
-def _lines(request: Request, domain: Domain, sites: Floats, times: Floats | None, lazy: bool) -> list[Floats]:
+def _lines(request: Request, domain: Domain, sites: Floats, times: Floats | None) -> list[Floats]:
+    most_cells = MOST_CELLS
+    if request.streams:
+        from besov.distributed import lazy
+
+        most_cells = lazy.MOST_CELLS
     covered = sites if len(sites) or request.extent else corners(domain, times)
     try:
-        return grid_lines(
-            domain, covered, request.grid, request.extent, times, _MOST_LAZY_CELLS if lazy else MOST_CELLS
-        )
+        return grid_lines(domain, covered, request.grid, request.extent, times, most_cells)
     except InputError as error:
         if not error.rows:
             raise

@@ -1,6 +1,7 @@
 """The options that say what to write."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -59,6 +60,9 @@ class Request:
         ),
     ] = None
     plot: Annotated[Path | None, option(OUTPUT, "PNG", "Draw the results as a picture.")] = None
+    scheduler: Annotated[
+        str | None, option(OUTPUT, "ADDRESS", "Work on the Dask cluster whose scheduler has this address.")
+    ] = None
 
     @property
     def extent(self) -> list[tuple[float, float]] | None:
@@ -76,6 +80,24 @@ class Request:
     @property
     def needs_grid(self) -> bool:
         return self.plot is not None or (self.output is not None and self.at is None)
+
+    @property
+    def streams(self) -> bool:
+        """Whether a cluster can write the grid chunk by chunk, so that no machine holds it."""
+        is_zarr = self.output is not None and self.output.suffix.lower() == ".zarr"
+        return (
+            bool(self.scheduler)
+            and is_zarr
+            and not (self.at or self.like or self.mask or self.quantiles or self.plot)
+        )
+
+    def cluster(self) -> AbstractContextManager[object]:
+        """Return the connection to the scheduler, if there is one."""
+        if self.scheduler is None:
+            return nullcontext()
+        from besov.distributed import connect
+
+        return connect(self.scheduler)
 
     @property
     def written(self) -> list[Path]:

@@ -1,6 +1,8 @@
 """What `besov simulate` does."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from besov import io
 from besov.arrays import Floats
@@ -15,6 +17,9 @@ from besov.errors import InputError
 from besov.fields import Field, Labels, prior
 from besov.kernels import Kernel
 from besov.progress import announce
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 # NetCDF keeps the seed as a 64-bit integer.
 _MOST_REALIZATIONS, _LARGEST_SEED = 1_000_000, 2**63 - 1
@@ -38,7 +43,11 @@ def field_to_draw(
     request.check(model, *geometry.files)
     if model is not None:
         return jobs.saved_field(model)
-    return _prior_field(choice.complete(), geometry.read(reading.notation), reading, request)
+    field = _prior_field(
+        choice.complete(), geometry.read(reading.notation.for_other_files()), reading, request
+    )
+    components = tuple("uvw"[: field.shape[0]]) if field.shape in ((2,), (3,)) else ()
+    return field.labelled(replace(field.labels, outputs=components))
 
 
 def _prior_field(kernel: Kernel, space: str | Discrete | None, reading: Reading, request: Request) -> Field:
@@ -86,5 +95,13 @@ def simulate(field: Field, reading: Reading, request: Request, size: int, seed: 
     if (targets := places.targets) is not None:
         results = io.evaluate(field, draws, targets.points, targets.covariates, reach(field, request))
         write_at_targets(field, request, targets, results, {"seed": seed})
-    deliver_grids(field, request, places, draws, {"seed": seed})
+
+    def on_cluster() -> "xr.Dataset":
+        from besov import distributed
+
+        return distributed.ensemble(
+            field, size, request.grid, bounds=request.extent, times=places.times, rng=seed
+        )
+
+    deliver_grids(field, request, places, draws, {"seed": seed}, on_cluster if request.scheduler else None)
     return summary(field, request.written, drew=f"{size:,} realisation{'s' * (size > 1)} with --seed {seed}")

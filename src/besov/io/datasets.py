@@ -18,6 +18,7 @@ from besov.io.text import require_size
 if TYPE_CHECKING:
     import xarray as xr
 
+PARQUET = (".parquet", ".pq")
 NETCDF, GEOTIFF, ZARR = (".nc", ".nc4", ".cdf"), (".tif", ".tiff"), ".zarr"
 
 
@@ -29,18 +30,28 @@ def extra(module: str, name: str) -> Any:
         raise InputError(f"This job needs {module}. Install it with: pip install 'besov[{name}]'") from None
 
 
-def read_parquet(path: Path) -> Table:
-    """Read a Parquet file, or a folder of them."""
+@contextmanager
+def _open_parquet(path: Path) -> Iterator[Any]:
     import pyarrow.parquet as pq
 
     try:
-        dataset = pq.ParquetDataset(path)
+        yield pq.ParquetDataset(path)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} is not a Parquet file, or it is cut off or damaged ({error}).") from None
+
+
+def parquet_schema(path: Path) -> Any:
+    with _open_parquet(path) as dataset:
+        return dataset.schema
+
+
+def read_parquet(path: Path) -> Table:
+    """Read a Parquet file, or a folder of them."""
+    with _open_parquet(path) as dataset:
         groups = [group for part in dataset.fragments for group in part.row_groups]
         cells = sum(group.num_rows for group in groups) * len(dataset.schema)
         require_size(path, max(8 * cells, sum(group.total_byte_size for group in groups)))
         table = dataset.read()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path} is not a Parquet file, or it is cut off or damaged ({error}).") from None
     columns = [column.combine_chunks() for column in table.columns]
     return _table(Header(path, tuple(table.column_names), 0), columns)
 

@@ -20,10 +20,11 @@ from besov.io.layout import ROWS_SAMPLED, Row, assembled, find_header, squared
 from besov.io.notation import Notation
 from besov.io.table import Cells, Header, Mask, Table, contains
 from besov.io.text import read_text
+from besov.threads import thread_count
 
 _SEPARATORS = ",;\t| "
 _LINES_SNIFFED, _CHARACTERS_SNIFFED = 40, 20_000
-_BLOCK_BYTES = 2**24
+_BLOCK_BYTES = 2**22
 
 
 def read_delimited(path: Path, notation: Notation) -> Table:
@@ -119,7 +120,10 @@ def _aligned(lines: list[str]) -> list[list[str]]:
 
 def _separated(header: Header, body: pa.Buffer, separator: str, start: int) -> tuple[list[Cells], Indices]:
     """Return the columns of the rows in `body`, which begins at line `start`, and the rows' lines."""
-    columns, uneven = _parsed(header, body, separator)
+    columns, uneven = _parsed(header, body, separator, threads=thread_count() > 1)
+    # Arrow numbers the rows only when it works on one thread.
+    if None in uneven:
+        columns, uneven = _parsed(header, body, separator, threads=False)
     is_even = np.ones(len(columns[0]) + len(uneven), bool)
     is_even[list(uneven)] = False
     heights = np.ones(len(is_even), np.int64)
@@ -137,19 +141,20 @@ def _separated(header: Header, body: pa.Buffer, separator: str, start: int) -> t
     return [pa.concat_arrays(parts).take(order) for parts in zip(columns, others, strict=True)], lines[order]
 
 
-def _parsed(header: Header, body: pa.Buffer, separator: str) -> tuple[list[Cells], dict[int, str]]:
+def _parsed(
+    header: Header, body: pa.Buffer, separator: str, threads: bool
+) -> tuple[list[Cells], dict[Any, str]]:
     """Return the columns of the rows that are as wide as the header, and the text of the others by place."""
     names, uneven = list(map(str, range(len(header.names)))), {}
 
     def set_aside(row: Any) -> str:
-        uneven[row.number - 1] = row.text
+        uneven[row.number and row.number - 1] = row.text
         return "skip"
 
     try:
         table = pyarrow.csv.read_csv(
             body,
-            # Rows are numbered only on one thread.
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=threads, block_size=_BLOCK_BYTES),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=True,

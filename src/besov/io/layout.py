@@ -19,7 +19,7 @@ from besov.io.numbers import BLANKS, certain_marks
 from besov.io.table import Cells, Header, Mask, Table, quote
 
 ROWS_SAMPLED = 300
-_CELLS_SAMPLED = 10_000
+_CELLS_SAMPLED = 5000
 # A number, a date or an angle, in any notation.
 _NUMERAL = re.compile(r"([NSEW] ?)?[^\w#]*\d[\W\deEdmsTZNSW]*")
 

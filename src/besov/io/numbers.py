@@ -58,10 +58,9 @@ def read_numbers(table: Table, column: int, notation: Notation) -> Floats:
 def convert(texts: Cells, notation: Notation, read: Callable[[str], float]) -> tuple[Floats, Mask]:
     """Return the numbers in texts, and which are neither finite nor blank. Unusual notations go to `read`."""
     blanks = BLANKS | {text.strip().lower() for text in notation.missing if math.isnan(to_number(text))}
-    texts = pc.utf8_trim_whitespace(texts)
-    # Plain numbers have none of the letters that blanks are written with, and need no search for them.
     numbers, blank = as_plain_numbers(texts), np.zeros(len(texts), bool)
     if numbers is None or not np.isfinite(numbers).all():
+        texts = pc.utf8_trim_whitespace(texts)
         blank = np.asarray(pc.is_in(pc.utf8_lower(texts), pa.array(sorted(blanks))), bool)
         texts = pc.if_else(blank, "nan", texts)
         numbers = as_plain_numbers(pc.replace_substring(texts, ",", "."))

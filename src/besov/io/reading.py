@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from besov.io.datasets import NETCDF, ZARR, read_dataset, read_parquet
+from besov.io.datasets import NETCDF, PARQUET, ZARR, read_dataset, read_parquet
 from besov.io.delimited import read_delimited
 from besov.io.notation import Notation
 from besov.io.table import Table
@@ -20,6 +20,6 @@ def read_table(path: Path, notation: Notation, wanted: Sequence[str] = ()) -> Ta
         from besov.io.workbooks import read_workbook
 
         return read_workbook(path, notation)
-    if suffix in (".parquet", ".pq"):
+    if suffix in PARQUET:
         return read_parquet(path)
     return read_dataset(path, wanted) if suffix in (*NETCDF, ZARR) else read_delimited(path, notation)

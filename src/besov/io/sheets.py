@@ -15,6 +15,7 @@ from besov.arrays import slices
 from besov.io.numbers import as_plain_numbers
 from besov.io.table import Cells, as_texts, is_numeric
 from besov.progress import announce
+from besov.threads import spread, thread_count
 
 _CELLS_AT_ONCE = 1_000_000
 # A spreadsheet runs a cell that starts like this, unless it is a number or only a dash.
@@ -44,9 +45,19 @@ def write_csv(path: Path, sheet: Sheet) -> None:
     ):
         file.write((",".join(_csv_cells(pa.array(sheet.names)).to_pylist()) + "\n").encode())
         for columns in sheet.batches(path):
-            lines = pc.binary_join_element_wise(*map(_csv_cells, columns), ",")
-            file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
-            file.write(b"\n")
+            count = len(columns[0])
+            pieces = [
+                [cells[rows] for cells in columns] for rows in slices(count, -(-count // thread_count()))
+            ]
+            file.writelines(spread(_csv_lines, pieces))
+
+
+def _csv_lines(columns: list[Cells]) -> bytes:
+    lines = pc.binary_join_element_wise(*map(_csv_cells, columns), ",")
+    return (
+        pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer().to_pybytes()
+        + b"\n"
+    )
 
 
 def _csv_cells(cells: Cells) -> Cells:

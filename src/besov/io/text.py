@@ -18,7 +18,7 @@ STANDARD_INPUT = Path("-")
 LARGEST_TABLE_BYTES = LARGEST_ARRAY_BYTES // 4
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_BYTES_AT_ONCE = 2**24
+_BYTES_AT_ONCE = 2**27
 # A few accents among digits are too little to tell one code page from another, so only one is offered.
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
