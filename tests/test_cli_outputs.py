@@ -268,3 +268,35 @@ def test_dates_in_another_form_become_bands(stations):
         assert raster.descriptions[:2] == ("mean_2011-07-01", "mean_2011-07-02")
         points = centres(raster)
         assert_allclose(raster.read(2).ravel(), field.mean(np.c_[points, np.full(len(points), 15157)]))
+
+
+def test_a_wind(stations):
+    stations.assign(u=np.sin(stations["lat"]), v=np.cos(stations["lon"])).to_csv("in.csv", index=False)
+    given = "--nu 2.5 --length 2e5 --variance 1e10 --noise 0.1 --save m.besov --grid 1e5"
+    field = besov(f"fit in.csv --value u --value v --vector --domain plane {given} -o a.csv")
+    potential = bv.Matern(nu=2.5, length=2e5, variance=1e10)
+    assert field.kernel == bv.CurlFree(potential) + bv.DivergenceFree(potential)
+    out = pd.read_csv("a.csv")
+    assert_allclose(out[["u_mean", "v_mean"]], field.mean(out[["x", "y"]]))
+
+
+def test_a_scheduler_fits_parquet_and_writes_zarr(stations):
+    from distributed import LocalCluster
+
+    days = [
+        stations.assign(day=pd.Timestamp(f"2011-07-0{day}"), rain=day * stations["rain"]) for day in (1, 2)
+    ]
+    pd.concat(days).to_parquet("in.parquet")
+    job = "fit in.parquet --value rain --where day=2011-07-02 --domain earth "
+    job += "--nu 1.5 --length 300 --variance 9e3 --noise 9 --grid 1"
+    besov(f"{job} -o alone.nc")
+    options = {"n_workers": 1, "processes": False, "protocol": "tcp", "host": "127.0.0.1"}
+    with LocalCluster(**options, dashboard_address="127.0.0.1:0") as cluster:
+        scheduler = f"--scheduler {cluster.scheduler_address}"
+        besov(f"{job} -o tiled.zarr --save tiles.besov {scheduler}")
+        besov(f"predict tiles.besov --grid 1 -o again.nc {scheduler}")
+        besov(f"simulate tiles.besov --size 2 --grid 2 -o draws.zarr {scheduler}")
+    assert Path("tiles.besov").is_dir()
+    for name in ("tiled.zarr", "again.nc"):
+        xr.testing.assert_allclose(xr.load_dataset(name), xr.load_dataset("alone.nc"), rtol=1e-3)
+    assert xr.load_dataset("draws.zarr")["sample"].dims == ("realization", "lat", "lon")

@@ -72,7 +72,7 @@ class KernelChoice:
         parameters = {name: value for name, value in self.given.items() if value is not True}
         # `sigma` alone is enough to mean Besov.
         name = parameters.pop("kernel", "besov" if self.sigma is not None and self.nu is None else "matern")
-        family = {"matern": Matern, "besov": Besov, "multiscale": Multiscale}[name]
+        family: Any = {"matern": Matern, "besov": Besov, "multiscale": Multiscale}[name]
         for parameter in parameters.keys() - {field.name for field in fields(family)}:
             raise InputError(
                 f"The {name} kernel has no --{parameter}. --nu is for matern and --sigma for besov."
@@ -143,7 +143,8 @@ class Model:
             raise InputError(
                 "A vector needs a column for each component, east then north, as in --value u,v."
             )
-        values, covariates = data.values, None
+        values: Any = data.values
+        covariates = None
         if data.covariates or data.labels.outputs:
             import pandas as pd
 
@@ -152,7 +153,7 @@ class Model:
             covariates = pd.DataFrame(data.covariates) if data.covariates else None
         announce("Fitting")
         with naming_lines(data.path, data.lines):
-            known = {"error_std": data.error_std, "covariates": covariates}
+            known: dict[str, Any] = {"error_std": data.error_std, "covariates": covariates}
             field = fit(data.domain, data.points, values, **known | self.arguments())
         return field.labelled(data.labels)
 

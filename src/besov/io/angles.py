@@ -46,12 +46,12 @@ def read_angles(table: Table, columns: Sequence[int], notation: Notation) -> lis
     angles = [
         _read(table, column, notation, name) for column, name in zip(columns, _HEMISPHERES, strict=True)
     ]
-    signs = [
-        _signs(table, column + 1, pair) for column, pair in zip(columns, _HEMISPHERES.values(), strict=True)
-    ]
-    if signs[0] is None or signs[1] is None:
+    east, north = _signs(table, columns[0] + 1, "EW"), _signs(table, columns[1] + 1, "NS")
+    if east is None or north is None:
         return angles
-    return [np.where(angle < 0, angle, angle * sign) for angle, sign in zip(angles, signs, strict=True)]
+    return [
+        np.where(angle < 0, angle, angle * sign) for angle, sign in zip(angles, (east, north), strict=True)
+    ]
 
 
 def _read(table: Table, column: int, notation: Notation, name: str) -> Floats:

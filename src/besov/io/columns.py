@@ -50,7 +50,7 @@ def read_quantity(
 def read_errors(table: Table, columns: Sequence[int], notation: Notation, needed: Mask | None) -> Floats:
     """Return the known errors as (rows, outputs), from one column for all outputs or one for each."""
     if needed is not None and len(columns) == 1:
-        needed = needed.any(axis=1, keepdims=True)
+        needed = np.asarray(needed.any(axis=1, keepdims=True))
     return np.column_stack(
         [
             read_quantity(
@@ -63,7 +63,7 @@ def read_errors(table: Table, columns: Sequence[int], notation: Notation, needed
 
 def lacks_all(values: Floats) -> Mask:
     """Mark the rows that have no value for any output."""
-    return np.isnan(values).all(axis=tuple(range(1, values.ndim)))
+    return np.asarray(np.isnan(values).all(axis=tuple(range(1, values.ndim))))
 
 
 def _shortest(fill: float) -> str:

@@ -1,7 +1,6 @@
 """Results named and described as the CF conventions ask, with their units and the fit's parameters."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -90,7 +89,7 @@ def description(field: Field, output: int, kind: str) -> dict[str, str]:
 def fit_attributes(field: Field) -> dict[str, Any]:
     """Return what a file says about the field that it shows."""
     report, labels = field.report, field.labels
-    parameters = {entry.name: getattr(field.kernel, entry.name) for entry in fields(field.kernel)}  # type: ignore[arg-type]
+    parameters = {name: value for name, value in vars(field.kernel).items() if not name.startswith("_")}
     attributes = {
         "Conventions": "CF-1.9",
         "title": f"{', '.join(labels.outputs) or labels.value or 'A field'} from {report.sites:,} sites",

@@ -1,7 +1,7 @@
 """Tables in Parquet, NetCDF and Zarr, whose columns have types. A record's number stands for its line."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from besov.domains.names import fold
 from besov.errors import InputError
@@ -61,12 +62,12 @@ def open_dataset(path: Path) -> Iterator["xr.Dataset"]:
     """Open NetCDF or Zarr without reading its arrays. Their declared fills become NaN."""
     import xarray as xr
 
-    engine, options = "netcdf4", {}
+    options: dict[str, Any] = {"engine": "netcdf4"}
     if path.suffix.lower() == ZARR:
         extra("zarr", "zarr")
-        engine, options = "zarr", {"consolidated": False}
+        options = {"engine": "zarr", "consolidated": False}
     try:
-        with xr.open_dataset(path, engine=engine, decode_timedelta=False, **options) as dataset:
+        with xr.open_dataset(path, decode_timedelta=False, **options) as dataset:
             yield dataset
     except InputError:
         raise
@@ -86,9 +87,14 @@ def read_dataset(path: Path, wanted: Sequence[str]) -> Table:
         sizes = dict(max(named or variables.values(), key=lambda variable: variable.size).sizes)
         kept = {name: variable for name, variable in variables.items() if set(variable.dims) <= set(sizes)}
         require_size(path, 8 * math.prod(sizes.values()) * len(kept))
-        columns = [_cells(variable.load().set_dims(sizes).to_numpy().ravel()) for variable in kept.values()]
+        columns = [_cells(flattened(variable, sizes)) for variable in kept.values()]
         units = tuple(str(variable.attrs.get("units", "")) for variable in kept.values())
         return _table(Header(path, tuple(kept), 0, units, crs_of(dataset)), columns)
+
+
+def flattened(variable: Any, sizes: Mapping[Any, int]) -> NDArray[Any]:
+    """Return an xarray variable's element at each place of an array that has more dimensions, row by row."""
+    return variable.load().set_dims(sizes).to_numpy().ravel()
 
 
 def crs_of(dataset: "xr.Dataset") -> str | None:

@@ -88,7 +88,7 @@ def read_measurements(
             f"{path} has no values in column {quote(header.names[column])}"
             f"{' of the chosen rows' * bool(where)}."
         )
-    present = observed.any(axis=1)
+    present = ~lacks_all(values)
     dates = time is not None and (
         notation.dates is not None or holds_dates(table.select(present).spellings(chosen.coordinates[-1])[0])
     )

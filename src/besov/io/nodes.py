@@ -78,7 +78,7 @@ def evaluate(
     field: Field, quantities: Quantities, points: Floats, covariates: Floats | None, reach: float | None
 ) -> dict[str, Floats]:
     """Return results that are NaN where a coordinate or a covariate is, or no site is within `reach`."""
-    wanted = np.isfinite(points).all(axis=1)
+    wanted = np.asarray(np.isfinite(points).all(axis=1))
     if covariates is not None:
         wanted &= np.isfinite(covariates).all(axis=1)
     if reach is not None:

@@ -27,13 +27,13 @@ class Sheet(NamedTuple):
     """A table to write. `batch` returns some rows of every column."""
 
     names: Sequence[str]
-    count: int
+    length: int
     batch: Callable[[slice], list[Cells]]
 
     def batches(self, path: Path) -> Iterator[list[Cells]]:
-        for rows in slices(self.count, max(_CELLS_AT_ONCE // len(self.names), 1)):
+        for rows in slices(self.length, max(_CELLS_AT_ONCE // len(self.names), 1)):
             yield self.batch(rows)
-            announce(f"Writing {path.name}", rows.stop / self.count)
+            announce(f"Writing {path.name}", rows.stop / self.length)
 
 
 def write_csv(path: Path, sheet: Sheet) -> None:

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from besov.arrays import Floats
 from besov.domains import Discrete, Domain, Sphere
 from besov.domains.names import axis_of, fold
 from besov.errors import InputError
 from besov.fields import Labels
-from besov.io.datasets import GEOTIFF, NETCDF, ZARR, crs_of, extra, open_dataset
+from besov.io.datasets import GEOTIFF, NETCDF, ZARR, crs_of, extra, flattened, open_dataset
 from besov.io.nodes import Nodes, require_cells
 from besov.io.results import CRS
 from besov.io.systems import WGS84, axis_descriptions, converted, grid_mapping, system_of
@@ -80,7 +79,7 @@ def _nodes(path: Path, dataset: "xr.Dataset", space: Domain, labels: Labels) -> 
     if len(sizes) != len(names):
         raise InputError(f"{listing(names)} of {path} do not span a grid. Give a list of sites to --at.")
     require_cells(math.prod(sizes.values()), str(path))
-    points = located = np.column_stack([_flat(place, sizes) for place in places])
+    points = located = np.column_stack([flattened(place, sizes) for place in places]).astype(float)
     ours, theirs = system_of(space, labels), crs_of(dataset)
     if in_degrees and not isinstance(space, Sphere) and ours is not None:
         located = converted(points, WGS84, ours)
@@ -102,8 +101,14 @@ def _nodes(path: Path, dataset: "xr.Dataset", space: Domain, labels: Labels) -> 
         coordinates[CRS] = (), np.int32(0), _mapping(dataset, system)
         for name, attributes in zip(names, axis_descriptions(WGS84 if in_degrees else system), strict=False):
             coordinates[name][2].update(attributes | coordinates[name][2])
-    covariates = [_flat(_covariate(path, dataset, name, sizes), sizes) for name in labels.covariates]
-    return Nodes(sizes, coordinates, located, np.column_stack(covariates) if covariates else None, is_aligned)
+    covariates = [flattened(_covariate(path, dataset, name, sizes), sizes) for name in labels.covariates]
+    return Nodes(
+        sizes,
+        coordinates,
+        located,
+        np.column_stack(covariates).astype(float) if covariates else None,
+        is_aligned,
+    )
 
 
 def _coordinates(path: Path, dataset: "xr.Dataset", space: Domain, labels: Labels) -> tuple[list[str], bool]:
@@ -112,7 +117,7 @@ def _coordinates(path: Path, dataset: "xr.Dataset", space: Domain, labels: Label
     for name, variable in dataset.variables.items():
         if variable.ndim:
             known.setdefault(
-                _STANDARD_NAMES.get(variable.attrs.get("standard_name")) or axis_of(str(name)), str(name)
+                _STANDARD_NAMES.get(variable.attrs.get("standard_name", "")) or axis_of(str(name)), str(name)
             )
             known.setdefault(fold(str(name)), str(name))
     degrees, fitted = ["lon", "lat"], [fold(name) for name in labels.coordinates[: len(space.axes)]]
@@ -131,14 +136,10 @@ def _coordinates(path: Path, dataset: "xr.Dataset", space: Domain, labels: Label
 
 def _covariate(path: Path, dataset: "xr.Dataset", name: str, sizes: dict[str, int]) -> "xr.Variable":
     for other, variable in dataset.variables.items():
-        squeezed = variable.squeeze([dim for dim, size in variable.sizes.items() if size == 1])
+        squeezed = variable.isel({dim: 0 for dim, size in variable.sizes.items() if size == 1})
         if fold(str(other)) == fold(name) and set(squeezed.dims) <= set(sizes):
             return squeezed
     raise InputError(f"{path} has no variable or band {quote(name)} on its grid, and that is a covariate.")
-
-
-def _flat(variable: "xr.Variable", sizes: dict[str, int]) -> Floats:
-    return variable.load().set_dims(sizes).to_numpy().astype(float).ravel()
 
 
 def _copy(variable: "xr.Variable") -> tuple[Any, Any, dict[str, Any]]:

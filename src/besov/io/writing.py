@@ -13,7 +13,7 @@ from besov.arrays import Floats
 from besov.domains import Domain
 from besov.domains.discrete import Surface
 from besov.errors import InputError
-from besov.io.datasets import GEOTIFF, extra
+from besov.io.datasets import GEOTIFF, extra, flattened
 from besov.io.geotiff import raster_transform, write_geotiff
 from besov.io.meshes import MESH_OUTPUTS, write_mesh
 from besov.io.nodes import Nodes
@@ -81,7 +81,7 @@ def write_grid(path: Path, grid: "xr.Dataset", domain: Domain | None = None) -> 
     shape = {axis: grid.sizes[axis] for axis in axes}
     ticks = [_ticks(grid[axis].to_numpy(), suffix) for axis in axes]
     others = [name for name in grid.coords if name not in grid.dims and grid[name].ndim]
-    columns = {str(name): grid[name].variable.set_dims(shape).to_numpy().ravel() for name in others} | results
+    columns = {str(name): flattened(grid[name].variable, shape) for name in others} | results
 
     def batch(rows: slice) -> list[Cells]:
         nodes = np.unravel_index(np.arange(rows.start, rows.stop), list(shape.values()))
