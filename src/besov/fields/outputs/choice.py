@@ -26,8 +26,7 @@ _MOST_SITES = 1000
 # Two scales have twice the parameters and do not decouple. They pay where outputs fill each other's gaps.
 _MOST_OUTPUTS_AT_TWO_SCALES, _MOST_VALUES_AT_TWO_SCALES, _LEAST_GAPS = 4, 2000, 0.1
 _BLOCK_SITES, _FEWEST_BLOCKS = (1, 4, 16), 8
-# A needless parameter gains half a nat on average.
-_NATS_PER_PARAMETER, _CLEAR_GAIN = 1.5, 0.02
+_CLEAR_GAIN = 0.02
 # Of an output's spread. Halving an error far below this is worth little of another output's.
 _SLIGHT = 0.02
 
@@ -53,7 +52,7 @@ def choose_for_outputs(request: Request) -> Fitted:
             rival = fit_together(sample, kernel + kernel)
             data, added = best.solution.latents[0].data, outputs * (outputs + 1) // 2 + 2
             gain = _cost(data, best) - _cost(data, rival)
-            if wins := gain > _NATS_PER_PARAMETER * added:
+            if wins := gain > added:  # Akaike's criterion
                 best, fitter = rival, partial(fit_together, kernel=kernel + kernel)
             reasons.append(_verdict(wins, f"two scales: {gain:.1f} nats for {added} more parameters"))
     with suppress(InputError, SolveError):
