@@ -5,8 +5,8 @@ exponent and leading bits of the float s are the cell's number: a lookup takes n
 """
 
 import math
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,9 @@ _EXPONENT_BIAS = 1023
 # Functions are sampled on Chebyshev panels, and many cells are then cut from each panel.
 _PANEL_NODES = 18
 PANEL_CELLS = 32
+
+Entry = tuple[int, int]
+"""A row and a column of a matrix covariance."""
 
 
 class RadialTable(NamedTuple):
@@ -52,6 +55,17 @@ class RadialTable(NamedTuple):
         low, high = np.log2(edges.view(np.float64))
         return range(int(low), max(math.ceil(high), int(low) + 1))
 
+    @property
+    def sized(self) -> "list[tuple[RadialTable, float]]":
+        return [(self, abs(self.at_zero))]
+
+    def with_tables(self, tables: "Sequence[RadialTable]") -> "RadialTable":
+        return tables[0]
+
+    def on_grid(self, lines: list[Floats], entry: Entry = (0, 0)) -> Floats:
+        """Return the values at a grid of offsets. With this and the two above it can stand for a matrix."""
+        return look_up(*self, squares_on_grid(lines))
+
     def stretched(self, length: float, factor: float) -> "RadialTable":
         """Return the table of factor · f(distance / length)."""
         return self._replace(pieces=self.pieces * factor, scale=self.scale / length**2)
@@ -71,6 +85,10 @@ def look_up(pieces: Floats, first_cell: int, shift: int, scale: float, squared_d
     value = pieces[5:][at] * t + pieces[4:][at]
     value = (value * t + pieces[3:][at]) * t + pieces[2:][at]
     return (value * t + pieces[1:][at]) * t + pieces[at]
+
+
+def squares_on_grid(lines: list[Floats]) -> Floats:
+    return reduce(np.add.outer, [line**2 for line in lines])
 
 
 def table_nodes(octaves: range, detail: int) -> Floats:

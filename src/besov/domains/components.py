@@ -86,6 +86,14 @@ class Components(Domain):
         weights = np.broadcast_to(np.eye(self.width)[0], (len(distances), self.width))
         return np.hstack([self.base.ray(distances), weights])
 
+    def moved(self, positions: Floats, places: Floats) -> Floats:
+        """Return the position of the same channel at another place, row by row."""
+        return np.hstack([places, self.split(positions)[1]])
+
+    def rays(self, position: Floats, distances: Floats) -> list[Floats]:
+        """Return a `ray` for a position's channel, and more if its roughness depends on the direction."""
+        return [moved_to(self, position[None], self.base.ray(distances))]
+
     def noise_at(self, positions: Floats, variance: float | Floats) -> float | Floats:
         return self.split(positions)[1] ** 2 @ variance if np.ndim(variance) else variance
 
@@ -112,3 +120,20 @@ class Components(Domain):
 def places_of(domain: Domain) -> Domain:
     """Return the domain that the places lie on, whether or not its positions also hold weights."""
     return domain.base if isinstance(domain, Components) else domain
+
+
+def channels_of(domain: Domain, positions: Floats) -> Indices:
+    return (
+        domain.channels(positions) if isinstance(domain, Components) else np.zeros(len(positions), np.int64)
+    )
+
+
+def rays_like(domain: Domain, position: Floats, distances: Floats) -> list[Floats]:
+    return domain.rays(position, distances) if isinstance(domain, Components) else [domain.ray(distances)]
+
+
+def moved_to(domain: Domain, examples: Floats, places: Floats) -> Floats:
+    """Return a position at each place, in the channel of each of the examples by turns."""
+    if not isinstance(domain, Components):
+        return places
+    return domain.moved(examples[np.arange(len(places)) % len(examples)], places)

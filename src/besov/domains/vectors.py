@@ -25,6 +25,10 @@ class Vectors(Components):
     def shares_noise(self) -> bool:
         return True
 
+    def rays(self, position: Floats, distances: Floats) -> list[Floats]:
+        places, size = self.base.ray(distances), np.linalg.norm(position[-self.width :])
+        return [np.hstack([places, size * weights]) for weights in self.frames_at(places).swapaxes(0, 1)]
+
     def trend_terms(self, kind: str, positions: Floats, linear: Floats) -> Floats:
         weights = self.split(positions)[1]
         if kind != "linear":
@@ -78,6 +82,10 @@ class Tangents(Vectors):
     def frames_at(self, places: Floats) -> Floats:
         x, y, z = places.T
         return self.frames(np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])))
+
+    def moved(self, positions: Floats, places: Floats) -> Floats:
+        frames = self.frames_at(places)
+        return np.hstack([places, frames[np.arange(len(places)), self.channels(positions)]])
 
     def turned(self, positions: Floats) -> Floats:
         """Return the positions with their weights turned a right angle anticlockwise, seen from outside."""

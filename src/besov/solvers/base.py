@@ -34,10 +34,10 @@ class Sites:
 
     @cached_property
     def tree(self) -> "Tree":
-        from besov.solvers.local.tree import build_tree
+        from besov.solvers.local.tree import tree_on
 
         announce("Sorting the sites")
-        return build_tree(self.positions, self.domain.wraps)
+        return tree_on(self.domain, self.positions)
 
     @cached_property
     def sample(self) -> "Blocks":

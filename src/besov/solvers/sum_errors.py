@@ -40,7 +40,7 @@ def least_squared_error(system: System, x: Floats, design: Floats, weights: Floa
     shared = covariance_with_sum(problem.covariance, np.concatenate([x, problem.tree.positions]), missed)
     first, values = missed @ shared + problem.noise @ start**2, shared[len(x) :] - problem.noise * start
     values -= system.design @ (system.fitter @ values)
-    rounding = PRODUCT_ERROR * problem.covariance.variance * float(weights @ weights)
+    rounding = PRODUCT_ERROR * problem.variance * float(weights @ weights)
     for change, _, size in islice(system.iterates(values, np.zeros(design.shape[1])), _MOST_STEPS):
         if size**2 <= _SETTLED * max(float(first - change @ values), rounding):
             return squared_error(problem, x, weights, start + change)

@@ -61,8 +61,8 @@ def variance_of_sum(covariance: Covariance, x: Floats, weights: Floats) -> float
 def covariance_with_sum(covariance: Covariance, x: Floats, weights: Floats) -> Floats:
     """Return the covariance of each value with the sum, for a covariance that has a fast transform."""
     from besov.solvers.iterative.product import FastProduct
-    from besov.solvers.local.tree import build_tree
+    from besov.solvers.local.tree import tree_on
 
-    tree, sums = build_tree(x, covariance.domain.wraps), np.empty(len(x))
+    tree, sums = tree_on(covariance.domain, x), np.empty(len(x))
     sums[tree.order] = FastProduct(covariance, tree, PRODUCT_ERROR).at_sites(weights[tree.order])
     return sums

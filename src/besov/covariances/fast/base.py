@@ -4,12 +4,14 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache, reduce
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from besov.arrays import Floats, slices
 from besov.covariances import Covariance
 from besov.covariances.breakup import Split, split
-from besov.covariances.table import RadialTable
+from besov.covariances.compiled import Compiled
+from besov.covariances.matrix.table import Profile
+from besov.covariances.table import Entry
 from besov.threads import spread
 
 # The transforms offer no less than this.
@@ -37,11 +39,30 @@ class Modes(ABC):
         """Return the nanoseconds that one transform takes, roughly."""
 
     @abstractmethod
-    def spectrum(self, near: RadialTable) -> Floats:
-        """Return the λ for which Φ diag(λ) Φᵀ is the transform's covariance less `near`."""
+    def spectrum(self, near: Profile) -> Floats:
+        """Return the Λ for which Φ Λ Φᵀ is the transform's covariance less `near`."""
 
+    def weigh(self, spectrum: Floats, coefficients: Floats) -> Floats:
+        """Return Λ · coefficients."""
+        return spectrum * coefficients
+
+    @abstractmethod
     def at(self, positions: Floats) -> Sampler:
         """Return a sampler, for one thread to use at a time."""
+
+    def on_grid(self, coefficients: Floats, lines: list[Floats]) -> Floats | None:
+        """Return the synthesis on a grid of points, first coordinate fastest, if there is a direct way."""
+        return None
+
+
+class PlainModes(Modes):
+    """Modes that one call of a library evaluates at places."""
+
+    @abstractmethod
+    def spectrum(self, near: Profile, entry: Entry = (0, 0)) -> Floats:
+        """Return the diagonal of Λ, for one entry of the covariance."""
+
+    def at(self, positions: Floats) -> Sampler:
         places = self._places(positions)
         # A threaded analysis adds in a different order each time. So fixed pieces get a thread each,
         # as many as repay repeating the work on the modes.
@@ -67,16 +88,19 @@ class Modes(ABC):
     def _analyser(self, places: Floats) -> Callable[[Floats], Floats]:
         """Return an analysis that runs on one thread."""
 
-    def on_grid(self, coefficients: Floats, lines: list[Floats]) -> Floats | None:
-        """Return the synthesis on a grid of points, first coordinate fastest, if there is a direct way."""
-        return None
-
 
 class Transform(ABC):
     """A way to expand one covariance, to within `error`, between sources and targets in some region."""
 
     covariance: Covariance
     error: float
+    is_diagonal: ClassVar[bool] = True  # whether Λ is
+
+    @property
+    def profile(self) -> Profile:
+        profile = profile_of(self.covariance)
+        assert profile is not None
+        return profile
 
     @property
     @abstractmethod
@@ -87,5 +111,17 @@ class Transform(ABC):
 
     def split(self, wavenumber: float, error: float) -> Split:
         """Return the near part that leaves a rest within `error` of what `modes` can hold."""
-        assert self.covariance.radial is not None
-        return split(self.covariance.radial, wavenumber, error)
+        return split(self.profile, wavenumber, error)
+
+
+class PlainTransform(Transform):
+    """One whose modes are scalar. For several outputs they serve each entry of the covariance."""
+
+    frame: Floats | None  # its own axes as columns, where they are not those of the positions
+
+    @abstractmethod
+    def modes(self, wavenumber: float) -> PlainModes: ...
+
+
+def profile_of(covariance: Covariance) -> Profile | None:
+    return covariance.profile if isinstance(covariance, Compiled) else covariance.radial

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from ducc0 import sht
@@ -12,33 +12,35 @@ from ducc0 import sht
 from besov.arrays import Floats
 from besov.covariances import Covariance
 from besov.covariances.breakup import SMALLEST_SPHERE, Split, split
-from besov.covariances.fast.base import FINEST_ERROR, Modes, Transform
-from besov.covariances.table import RadialTable, look_up
+from besov.covariances.fast.base import FINEST_ERROR, PlainModes, PlainTransform
+from besov.covariances.matrix.table import Profile
+from besov.covariances.table import Entry
 from besov.threads import thread_count
 
 
 @dataclass(frozen=True, eq=False)
-class HarmonicTransform(Transform):
+class HarmonicTransform(PlainTransform):
     covariance: Covariance
     error: float
     radius: float
+    frame = None
 
     @property
     def least_wavenumber(self) -> float:
         return SMALLEST_SPHERE / self.radius
 
-    def modes(self, wavenumber: float) -> Modes:
-        return _Harmonics(self, math.ceil(wavenumber * self.radius) + 2)
+    def modes(self, wavenumber: float) -> "Harmonics":
+        return Harmonics(self, math.ceil(wavenumber * self.radius) + 2)
 
     def split(self, wavenumber: float, error: float) -> Split:
-        assert self.covariance.radial is not None
-        return split(self.covariance.radial, wavenumber, error, self.radius)
+        return split(self.profile, wavenumber, error, self.radius)
 
 
 @dataclass(frozen=True, eq=False)
-class _Harmonics(Modes):
+class Harmonics(PlainModes):
     transform: HarmonicTransform
     degree: int
+    spin: ClassVar[int] = 0
 
     @property
     def bandwidth(self) -> int:
@@ -55,16 +57,23 @@ class _Harmonics(Modes):
     def _scaled(self, coefficients: Floats, power: float) -> Floats:
         """Rescale for orders above 0, whose coefficients also stand for the negative orders."""
         scaled = coefficients * (math.sqrt(4 * math.pi) * 2**power)
-        scaled[: 2 * self.degree + 2] /= 2**power
+        scaled[..., : 2 * self.degree + 2] /= 2**power
         return scaled
 
     def _harmonics(self, coefficients: Floats) -> np.ndarray:
         return self._scaled(coefficients, -0.5).view(complex)[None]
 
-    def spectrum(self, near: RadialTable) -> Floats:
-        covariance, radius = self.transform.covariance, self.transform.radius
-        angles = np.linspace(0, np.pi, 3 * self.degree)
-        far = covariance.along_ray(radius * angles) - look_up(*near, (2 * radius * np.sin(angles / 2)) ** 2)
+    @property
+    def _angles(self) -> Floats:
+        return np.linspace(0, np.pi, 3 * self.degree)
+
+    def _far_part(self, near: Profile, entry: Entry) -> Floats:
+        """Return the covariance less `near`, at the chords of the `_angles` laid along the first axis."""
+        lines = [2 * self.transform.radius * np.sin(self._angles / 2), np.zeros(1)]
+        return (self.transform.profile.on_grid(lines, entry) - near.on_grid(lines, entry))[:, 0]
+
+    def spectrum(self, near: Profile, entry: Entry = (0, 0)) -> Floats:
+        far = self._far_part(near, entry)
         zonal = sht.analysis_2d(map=far[None, :, None], spin=0, lmax=2 * self.degree, mmax=0, geometry="CC")
         by_degree = zonal[0].real / np.sqrt(4 * np.pi * (2 * np.arange(zonal.size) + 1))
         return np.repeat(by_degree[self._degrees], 2)
@@ -75,7 +84,7 @@ class _Harmonics(Modes):
 
     def _options(self, places: Floats, threads: int) -> dict[str, Any]:
         error = max(self.transform.error, FINEST_ERROR)
-        return {"spin": 0, "lmax": self.degree, "loc": places, "epsilon": error, "nthreads": threads}
+        return {"spin": self.spin, "lmax": self.degree, "loc": places, "epsilon": error, "nthreads": threads}
 
     def _synthesiser(self, places: Floats) -> Callable[[Floats], Floats]:
         synthesise = partial(sht.synthesis_general, **self._options(places, thread_count()))
@@ -85,7 +94,7 @@ class _Harmonics(Modes):
         analyse = partial(sht.adjoint_synthesis_general, **self._options(places, 1))
         return lambda weights: self._scaled(analyse(map=weights[None])[0].view(float), 0.5)
 
-    def on_grid(self, coefficients: Floats, lines: list[Floats]) -> Floats:
+    def on_grid(self, coefficients: Floats, lines: list[Floats]) -> Floats | None:
         lon, colatitude = np.radians(lines[0]), np.radians(90 - lines[1])
         harmonics = self._harmonics(coefficients)
         rings = sht.alm2leg(alm=harmonics, lmax=self.degree, theta=colatitude, nthreads=thread_count())[0]

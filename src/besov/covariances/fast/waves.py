@@ -15,8 +15,10 @@ from scipy.special import i0e
 
 from besov.arrays import Floats
 from besov.covariances import Covariance
-from besov.covariances.fast.base import FINEST_ERROR, Modes, Transform
-from besov.covariances.table import RadialTable, look_up
+from besov.covariances.fast.base import FINEST_ERROR, PlainModes, PlainTransform
+from besov.covariances.matrix.table import MatrixTable, Profile
+from besov.covariances.table import Entry
+from besov.domains.components import moved_to, places_of
 from besov.threads import thread_count
 
 # By dimension, in nanoseconds: per point, and per mode.
@@ -26,19 +28,18 @@ _SMEAR = 0.5
 _QUADRATURE = np.polynomial.legendre.leggauss(48)
 
 
-class _WaveTransform(Transform):
-    """The covariance must be even along each axis of the box."""
+class _WaveTransform(PlainTransform):
+    """The covariance must be even along each axis of the box, or odd along the two of an entry."""
 
     origin: Floats
-    frame: Floats | None  # the box's axes as columns, where they are not those of the positions
 
     @abstractmethod
-    def far_part(self, near: RadialTable, offsets: list[Floats], waves: "_Waves") -> Floats:
+    def far_part(self, near: Profile, entry: Entry, offsets: list[Floats], waves: "_Waves") -> Floats:
         """Return the periodic covariance less `near` on a grid of offsets, each up to half a period."""
 
 
 @dataclass(frozen=True, eq=False)
-class _Waves(Modes):
+class _Waves(PlainModes):
     transform: _WaveTransform
     wavenumber: float
     periods: Floats
@@ -52,15 +53,30 @@ class _Waves(Modes):
         per_point, per_mode = _COSTS[len(self.shape)]
         return per_point * points + per_mode * math.prod(self.shape)
 
-    def spectrum(self, near: RadialTable) -> Floats:
+    def spectrum(self, near: Profile, entry: Entry = (0, 0)) -> Floats:
         offsets = [
             np.linspace(0, period / 2, count // 2 + 1)
             for period, count in zip(self.periods, self.shape, strict=True)
         ]
-        far = self.transform.far_part(near, offsets, self)
-        half = scipy.fft.dctn(far, type=1, workers=thread_count()) / math.prod(self.shape)
-        whole = half[np.ix_(*(np.abs(np.arange(count) - count // 2) for count in self.shape))]
-        return np.repeat(whole.ravel(), 2)
+        far = self.transform.far_part(near, entry, offsets, self)
+        if entry[0] == entry[1] or not (isinstance(near, MatrixTable) and near.is_directional):
+            return self._transformed(far, ())
+        # A matrix of constants adds an even part, which is the same with the first of the axes reversed.
+        offsets[entry[0]] = -offsets[entry[0]]
+        mirrored = (
+            self.transform.far_part(near, entry, offsets, self) if near.matrices[:, *entry].any() else -far
+        )
+        return self._transformed((far + mirrored) / 2, ()) - self._transformed((far - mirrored) / 2, entry)
+
+    def _transformed(self, values: Floats, odd: tuple[int, ...]) -> Floats:
+        """Return the cosine series of samples over half a period, or along the `odd` axes the sine series."""
+        inner = tuple(slice(1, -1) if axis in odd else slice(None) for axis in range(values.ndim))
+        even, half = [axis for axis in range(values.ndim) if axis not in odd], np.zeros(values.shape)
+        options = {"type": 1, "workers": thread_count()}
+        half[inner] = scipy.fft.dstn(scipy.fft.dctn(values[inner], axes=even, **options), axes=odd, **options)
+        numbers = np.ix_(*(np.arange(count) - count // 2 for count in self.shape))
+        signs = math.prod(np.sign(numbers[axis]) for axis in odd)
+        return np.repeat((half[tuple(map(np.abs, numbers))] * (signs / math.prod(self.shape))).ravel(), 2)
 
     def _places(self, positions: Floats) -> Floats:
         places = positions - self.transform.origin
@@ -103,10 +119,6 @@ def _shape(periods: Floats, wavenumbers: Floats | float) -> tuple[int, ...]:
     return tuple(2 * math.ceil(count) + 4 for count in periods * wavenumbers / (2 * math.pi))
 
 
-def _squares(offsets: list[Floats]) -> Floats:
-    return reduce(np.add.outer, [line**2 for line in offsets])
-
-
 @dataclass(frozen=True, eq=False)
 class PeriodicTransform(_WaveTransform):
     covariance: Covariance
@@ -117,16 +129,18 @@ class PeriodicTransform(_WaveTransform):
     @property
     def least_wavenumber(self) -> float:
         # The near part must end well short of half a period.
-        return 4 * (4 - math.log(self.error)) / float(self.covariance.domain.wraps.min())
+        return 4 * (4 - math.log(self.error)) / float(places_of(self.covariance.domain).wraps.min())
 
-    def modes(self, wavenumber: float) -> Modes:
-        periods = self.covariance.domain.wraps
+    def modes(self, wavenumber: float) -> PlainModes:
+        periods = places_of(self.covariance.domain).wraps
         return _Waves(self, wavenumber, periods, _shape(periods, wavenumber))
 
-    def far_part(self, near: RadialTable, offsets: list[Floats], waves: _Waves) -> Floats:
+    def far_part(self, near: Profile, entry: Entry, offsets: list[Floats], waves: _Waves) -> Floats:
         grid = np.stack(np.meshgrid(*offsets, indexing="ij"), axis=-1)
-        whole = self.covariance.between(grid.reshape(-1, len(offsets)), np.zeros((1, len(offsets))))
-        return whole.reshape(grid.shape[:-1]) - look_up(*near, _squares(offsets))
+        domain, places = self.covariance.domain, grid.reshape(-1, len(offsets))
+        outputs = domain.embed(np.zeros((1, len(offsets))))
+        whole = self.covariance.between(moved_to(domain, outputs[[entry[0]]], places), outputs[[entry[1]]])
+        return whole.reshape(grid.shape[:-1]) - near.on_grid(offsets, entry)
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,32 +161,32 @@ class PaddedTransform(_WaveTransform):
     def _taper_length(self, wavenumber: float) -> float:
         return 2 * (2 - math.log(self.error)) / (_SMEAR * wavenumber)
 
-    def modes(self, wavenumber: float) -> Modes:
+    def modes(self, wavenumber: float) -> PlainModes:
         taper = self._taper_length(wavenumber)
         periods = self.spans + np.minimum(self.spans + taper, self.support)
         # Along a thin axis the taper cuts through the sharp core of the far part, not just its smooth tail.
         thin = (self.spans < taper / 2) & (self.spans + taper < self.support)
         return _Waves(self, wavenumber, periods, _shape(periods, wavenumber * (1 + _SMEAR * thin)))
 
-    def far_part(self, near: RadialTable, offsets: list[Floats], waves: _Waves) -> Floats:
-        table, length = self.covariance.radial, self._taper_length(waves.wavenumber)
-        assert table is not None
+    def far_part(self, near: Profile, entry: Entry, offsets: list[Floats], waves: _Waves) -> Floats:
+        profile, length = self.profile, self._taper_length(waves.wavenumber)
         # Each axis has two images: the offset itself, and the way round by the other side.
         images = []
         for line, period, span in zip(offsets, waves.periods, self.spans, strict=True):
             tapered = span + length < self.support
             pair = [
                 (slice(None), line),
-                (felt := slice(np.searchsorted(line, span), None), period - line[felt]),
+                (
+                    felt := slice(np.searchsorted(np.abs(line), span), None),
+                    line[felt] - np.sign(line[-1]) * period,
+                ),
             ]
-            images.append([(rows, x, self._taper((x - span) / length * tapered)) for rows, x in pair])
+            images.append([(rows, x, self._taper((np.abs(x) - span) / length * tapered)) for rows, x in pair])
         total = np.zeros([len(line) for line in offsets])
         for choice in product(*images):
             rows, lines, tapers = zip(*choice, strict=True)
-            squares = _squares(list(lines))
-            total[rows] += (look_up(*table, squares) - look_up(*near, squares)) * reduce(
-                np.multiply.outer, tapers
-            )
+            far = profile.on_grid(list(lines), entry) - near.on_grid(list(lines), entry)
+            total[rows] += far * reduce(np.multiply.outer, tapers)
         return total
 
     def _taper(self, t: Floats) -> Floats:

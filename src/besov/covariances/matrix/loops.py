@@ -5,8 +5,7 @@ import numpy as np
 from besov.arrays import Floats
 from besov.covariances.loops import fill, look_up
 from besov.covariances.matrix.periodic import VectorLattice
-from besov.covariances.matrix.table import MatrixTable
-from besov.covariances.matrix.tabulated import TINY
+from besov.covariances.matrix.table import TINY, MatrixTable
 from besov.jit import inlined, internal
 
 

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from besov.arrays import Floats, Indices
-from besov.covariances.table import RadialTable, merged
+from besov.covariances.table import Entry, RadialTable, look_up, merged, squares_on_grid
+
+TINY = 1e-300
 
 
 class MatrixTable(NamedTuple):
@@ -49,13 +51,36 @@ class MatrixTable(NamedTuple):
         return len(self.scales) > len(self.matrices)
 
     @property
+    def _variances(self) -> Floats:
+        return np.abs(np.einsum("t,tii->i", self.pieces[self.layout[: len(self.matrices), 0]], self.matrices))
+
+    @property
     def at_zero(self) -> float:
         """The largest variance of an output."""
-        heights = self.pieces[self.layout[: len(self.matrices), 0]]
-        return float(np.abs(np.einsum("t,tii->i", heights, self.matrices)).max())
+        return float(self._variances.max())
+
+    @property
+    def sized(self) -> list[tuple[RadialTable, float]]:
+        """Each table, and the value at which it would make up the whole variance of some output."""
+        variances = np.where(self._variances > 0, self._variances, self.at_zero)
+        shares = np.einsum("tii->ti", self.matrices) / variances
+        sizes = [*1 / shares.max(axis=1), *[variances.min()] * (len(self.scales) - len(shares))]
+        return list(zip(self.tables, sizes, strict=True))
 
     def with_tables(self, tables: Sequence[RadialTable]) -> "MatrixTable":
         return self.of(tables, self.matrices)
+
+    def on_grid(self, lines: list[Floats], entry: Entry = (0, 0)) -> Floats:
+        """Return one entry at a grid of offsets."""
+        squares, (row, column) = squares_on_grid(lines), entry
+        factors = [*self.matrices[:, row, column]]
+        if self.is_directional:
+            offsets = np.ix_(*lines)
+            factors += [offsets[row] * offsets[column] / (squares + TINY)] * (len(self.scales) - len(factors))
+        terms = zip(factors, self.tables, strict=True)
+        return sum(
+            (factor * look_up(*table, squares) for factor, table in terms if np.any(factor)), 0 * squares
+        )
 
     def times(self, scalar: RadialTable) -> "MatrixTable":
         return self.with_tables([merged(table, scalar, np.multiply) for table in self.tables])

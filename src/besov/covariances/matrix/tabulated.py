@@ -7,14 +7,13 @@ import numpy as np
 from besov.arrays import Floats, slices
 from besov.covariances.compiled import WORTH_COMPILING, Compiled
 from besov.covariances.matrix.base import MatrixCovariance, distinct_runs
-from besov.covariances.matrix.table import MatrixTable
+from besov.covariances.matrix.table import TINY, MatrixTable
 from besov.covariances.table import look_up
 from besov.domains.components import Components
 
 _ENTRIES_PER_PIECE = 2**16
 # More than a small dense fit has, which must do without the compiler.
 _MANY_ROWS = 10_000
-TINY = 1e-300
 
 
 def worth_compiling(x: Floats, y: Floats) -> bool:

@@ -49,7 +49,7 @@ def of_spectral_space(trials: Trials, plan: spectral_space.Plan) -> tuple[float,
 
 def _decades(trials: Trials) -> float:
     """How far the error has to fall."""
-    return max(math.log10(trials.problem.covariance.variance**0.5 / trials.least_allowed), 1)
+    return max(math.log10(trials.problem.variance**0.5 / trials.least_allowed), 1)
 
 
 def _unevenness(trials: Trials) -> float:

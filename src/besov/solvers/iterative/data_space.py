@@ -1,5 +1,6 @@
 """Conjugate gradients on (K + noise) c + F β = y with Fᵀ c = 0: one weight per site. Fit for any sites."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +22,7 @@ from besov.solvers.local.trials import Trials
 _MOST_STEPS = 2000
 _CHECKED_SITES = 32
 _COARSEST_PRODUCT = 1e-5
+_EXACT_MISFIT = 2e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,7 @@ class Weights(Solution):
 def product_for(trials: Trials, weights_norm: float) -> FastProduct:
     """Return a product whose errors, summed over weights of that norm, stay within what is allowed."""
     problem = trials.problem
-    variance = problem.covariance.variance
+    variance = problem.variance
     error = trials.least_allowed / (variance * weights_norm + 1e-300)
     # Its errors must not outweigh the matrix's smallest eigenvalue, which is about n over the norm squared.
     error = min(error, 0.01 * len(problem.noise) / (variance * weights_norm**2 + 1e-300))
@@ -96,7 +98,11 @@ def _solve_for(trials: Trials, system: System, most_steps: int, values: Floats) 
     def predict(weights: Floats) -> Floats:
         return Expansion(product, weights)(trials.targets) + trials.design @ coefficients
 
-    outcome = iterate(system.iterates(values, coefficients), predict, trials, most_steps)
+    # Exact data must be met, however uncertain the field is between them.
+    bound = (
+        math.inf if problem.problem.noise.any() else _EXACT_MISFIT * float(np.linalg.norm(values)) + 1e-300
+    )
+    outcome = iterate(system.iterates(values, coefficients), predict, trials, most_steps, bound)
     if outcome is None:
         raise SolveError(
             "Conjugate gradients did not converge: the kernel is too smooth for so little noise. "
@@ -115,7 +121,7 @@ def _solve_for(trials: Trials, system: System, most_steps: int, values: Floats) 
         )
     misfit = (
         exact
-        + (problem.noise[rows] - problem.jitter) * weights[rows]
+        + problem.problem.noise[problem.tree.order[rows]] * weights[rows]
         + design[rows] @ coefficients
         - values[rows]
     )

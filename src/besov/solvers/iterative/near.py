@@ -5,7 +5,7 @@ import numpy as np
 from besov.arrays import Floats, Indices, slices
 from besov.covariances.breakup import Split
 from besov.covariances.loops import fill
-from besov.covariances.table import RadialTable
+from besov.covariances.matrix.table import Profile
 from besov.jit import compiled, inlined, internal
 from besov.solvers.local.tree import Tree, gap_to_node
 from besov.threads import spread
@@ -47,11 +47,11 @@ def groups_near(tree: Tree, centre: Floats, half_sides: Floats, reach: float, wi
 
 @compiled
 def _add(
-    table: RadialTable, radius: float, sites: Tree, root: int, skipped: Indices, weights: Floats,
+    table: Profile, radius: float, sites: Tree, root: int, skipped: Indices, weights: Floats,
     targets: Tree, groups: Indices, sums: Floats,
 ) -> None:  # fmt: skip
-    positions, _, wraps, start, size, _, centres, sides, _, _ = sites
-    gathered, gathered_weights = np.empty((len(wraps), _SITES_AT_ONCE)), np.empty(_SITES_AT_ONCE)
+    positions, _, wraps, start, size, _, centres, sides, _, _, _ = sites
+    gathered, gathered_weights = np.empty((positions.shape[1], _SITES_AT_ONCE)), np.empty(_SITES_AT_ONCE)
     matrix = np.empty(_TARGETS_PER_GROUP * _SITES_AT_ONCE)
     for group in groups:
         centre, half_sides = targets.centre[group], targets.half_sides[group]
@@ -96,13 +96,13 @@ def _gather(
             place -= wraps[axis] * np.rint((place - centre[axis]) / wraps[axis])
         gathered[axis, slot] = place
         squared += max(abs(place - centre[axis]) - half_sides[axis], 0.0) ** 2
+    for column in range(len(wraps), positions.shape[1]):
+        gathered[column, slot] = positions[site, column]
     return squared
 
 
 @internal
-def _flush(
-    table: RadialTable, x: Floats, gathered: Floats, weights: Floats, room: Floats, sums: Floats
-) -> None:
+def _flush(table: Profile, x: Floats, gathered: Floats, weights: Floats, room: Floats, sums: Floats) -> None:
     matrix = room[: len(x) * len(weights)].reshape((len(x), len(weights)))
     fill(table, x, gathered, matrix, np.int64(-1))
     for site in range(len(weights)):

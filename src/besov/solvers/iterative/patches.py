@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 from besov.arrays import Floats
 from besov.covariances.breakup import Split
-from besov.covariances.fast import Modes, Transform, local_transform
-from besov.covariances.stationary import Stationary
+from besov.covariances.fast import Modes, Transform, local_transform, with_profile
 from besov.errors import SolveError
 from besov.solvers.local.tree import Tree
 
@@ -82,10 +81,8 @@ class Planner:
         return Patch(node, margin, modes, split, tuple(child for child in children if child), cost)
 
     def _child(self, parent: Transform, node: int, split: Split, depth: int) -> Patch | None:
-        whole = parent.covariance.radial
-        assert whole is not None
-        near = Stationary(parent.covariance.domain, split.near)
-        error = min(parent.error * abs(whole.at_zero / near.variance), 1e-3)
+        near = with_profile(parent.covariance.domain, split.near)
+        error = min(parent.error * abs(parent.profile.at_zero / near.variance), 1e-3)
         transform = local_transform(
             near, error, self.tree.centre[node], self.tree.half_sides[node], split.radius
         )
@@ -100,6 +97,9 @@ class Planner:
         smallest, wraps = max(_SMALLEST_PATCH, size[root] // 512), self.tree.wraps
         phase = -math.log(transform.error)
         per_point, per_mode = self._patch_rates(transform)
+        # A site meets the targets of every channel, and each table of a matrix takes about two look-ups.
+        channels, tables = len(self.tree.roots), len(transform.profile.sized)
+        pair = _PAIR * 1.5 * channels * (tables + (channels > 1))
         # A patch and its margins must not meet round a torus, nor curl far round a sphere.
         widest = wraps.min() / 2 or transform.covariance.domain.reach / 4
 
@@ -110,7 +110,7 @@ class Planner:
             if count <= smallest:
                 crowding = count * count / extent**dimension
                 pairs = count * within_reach or crowding * reach**dimension
-                near = _Near(_PAIR * 1.5 * pairs + _TARGET * count)
+                near = _Near(pair * pairs + _TARGET * channels * count)
             else:
                 (left, a), (right, b) = (
                     visit(node + 1, within_reach),
@@ -120,7 +120,9 @@ class Planner:
             if depth < _DEEPEST and count >= _SMALLEST_PATCH and extent + reach < widest:
                 # Modes grow and pairs shrink as one power of the wavenumber, so at best they cost the same.
                 modes = per_mode * ((1.5 * extent + 2 * reach) * phase / math.pi) ** dimension
-                cost = _PATCH + (per_point + _TARGET) * count + 2 * math.sqrt(modes * _PAIR * 1.5 * crowding)
+                cost = (
+                    _PATCH + (per_point + _TARGET) * channels * count + 2 * math.sqrt(modes * pair * crowding)
+                )
                 near = min(near, _Near(1.5 * cost + 2**dimension * modes / reach**dimension, (node,)))
             return near, crowding
 
@@ -128,7 +130,9 @@ class Planner:
 
     def _patch_rates(self, transform: Transform) -> tuple[float, float]:
         """Return a smaller patch's nanoseconds per site, and per mode along the domain."""
-        width = self.tree.positions.shape[1]
+        width = len(self.tree.wraps)
+        weights = max(self.tree.positions.shape[1] - width, 1)
         # Across a curved surface a patch needs a layer of modes as thick as its taper.
         layers = 2 * (2 - math.log(transform.error)) if width > self.dimension else 1
-        return (400.0, 140.0 * layers) if width == 3 else (70.0, 30.0)
+        per_point, per_mode = (400.0, 140.0 * layers) if width == 3 else (70.0, 30.0)
+        return per_point * weights / len(self.tree.roots), per_mode * weights

@@ -36,7 +36,7 @@ class IterativePosterior(LargePosterior):
     def solve(cls, problem: Problem) -> Self:
         if not has_transform(problem.covariance):
             raise InputError(
-                'solver="iterative" needs a function of distance on a sphere, or on a torus or flat space '
+                'solver="iterative" needs kernels of distance on a sphere, or on a torus or flat space '
                 'of up to three dimensions. Use solver="auto".'
             )
         trials = Trials(SortedProblem(problem))

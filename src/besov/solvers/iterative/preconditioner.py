@@ -30,16 +30,18 @@ _SITES_AT_ONCE = 256
 class Preconditioner:
     def __init__(self, problem: SortedProblem) -> None:
         self._problem, tree, covariance = problem, problem.tree, problem.covariance
-        self._counts = problem.kriging(DETAIL).leaves
+        kriging = problem.kriging(DETAIL)
+        self._counts, self._detail = kriging.leaves, kriging.detail._replace(per_cell=DETAIL.per_cell)
         self._merging = self._counts[0] < WORTH_MERGING * len(problem.noise)
         if not self._merging:
             self._factor = NeighborFactor.of(covariance, tree, problem.noise)
             return
         leaves = _largest_nodes(tree.size, self._counts, 1)
-        leaf_tree = build_tree(problem.summaries.centroid[leaves], tree.wraps)
+        channels = np.searchsorted(tree.roots, leaves, side="right")
+        leaf_tree = build_tree(problem.summaries.centroid[leaves], tree.wraps, channels)
         self._leaves = leaves[leaf_tree.order]
         self._factor = NeighborFactor.of(covariance, leaf_tree, problem.summaries.error[self._leaves])
-        nodes = _largest_nodes(tree.size, self._counts, DETAIL.per_cell)
+        nodes = _largest_nodes(tree.size, self._counts, self._detail.per_cell)
         nodes = nodes[tree.size[nodes] > self._counts[nodes]]
         self._cells = Cells(nodes, tree.centre[nodes], tree.half_sides[nodes], nodes[:0], nodes[:0])
 
@@ -54,7 +56,7 @@ class Preconditioner:
             problem.tree,
             problem.summaries,
             self._counts,
-            DETAIL,
+            self._detail,
             self._cells,
         )
         on_nodes = summed(

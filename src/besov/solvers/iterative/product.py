@@ -10,7 +10,7 @@ import numpy as np
 from besov.arrays import Floats, Indices, slices
 from besov.covariances import Covariance
 from besov.covariances.breakup import support
-from besov.covariances.fast import Sampler, local_transform, whole_transform
+from besov.covariances.fast import Sampler, local_transform, profile_of, whole_transform
 from besov.errors import SolveError
 from besov.solvers.iterative.near import add_near_sums, groups_near
 from besov.solvers.iterative.patches import Patch, Planner
@@ -57,10 +57,13 @@ class FastProduct:
         """Return the shell that each target lies in, or −1 if it is too far off to feel the sites."""
         if math.isfinite(self.covariance.domain.reach):
             return np.zeros(len(x), np.int64)
-        beyond = (np.abs(x - self.tree.centre[0]) - self.tree.half_sides[0]).max(axis=1)
+        beyond = (np.abs(x[:, : len(self.tree.wraps)] - self.tree.centre[0]) - self.tree.half_sides[0]).max(
+            axis=1
+        )
         shells = np.ceil(np.log(np.maximum(beyond / self._first_margin, 1)) / math.log(_SHELL_GROWTH))
-        assert self.covariance.radial is not None
-        reach = support(self.covariance.radial, self.error, 8 * max(float(beyond.max()), self._first_margin))
+        profile = profile_of(self.covariance)
+        assert profile is not None
+        reach = support(profile, self.error, 8 * max(float(beyond.max()), self._first_margin))
         return np.where(beyond < reach, shells, -1).astype(np.int64)
 
     @cached_property
@@ -79,14 +82,11 @@ class FastProduct:
 
         return multiply
 
-    def _run(self, patch: Patch) -> slice:
-        return slice(start := self.tree.start[patch.node], start + self.tree.size[patch.node])
-
     def sources(self, patch: Patch) -> Sampler:
-        return patch.modes.at(self.tree.positions[self._run(patch)])
+        return patch.modes.at(self.tree.positions[self.tree.run(patch.node)])
 
     def coefficients(self, patch: Patch, sources: Sampler, weights: Floats) -> Floats:
-        return patch.spectrum * sources.analyse(weights[self._run(patch)])
+        return patch.modes.weigh(patch.spectrum, sources.analyse(weights[self.tree.run(patch.node)]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,10 +153,11 @@ class _Route:
         if math.isfinite(patch.margin):
             sizes = targets.size[groups]
             rows = np.repeat(targets.start[groups] - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
-            offsets = targets.positions[rows] - centre
+            offsets = targets.positions[rows, : len(wraps)] - centre
             offsets -= wraps * np.rint(offsets / np.where(wraps, wraps, 1))
             within = (np.abs(offsets) <= half_sides + patch.margin).all(axis=1)
-            rows, positions = rows[within], centre + offsets[within]
+            rows = rows[within]
+            positions = np.hstack([centre + offsets[within], targets.positions[rows, len(wraps) :]])
         sampler = patch.modes.at(positions) if far and len(positions) else None
         return cls(patch, sites, targets, groups, rows, sampler)
 

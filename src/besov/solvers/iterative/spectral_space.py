@@ -73,10 +73,10 @@ class Plan(NamedTuple):
 def plan(trials: Trials) -> Plan | None:
     """Return the fewest modes beyond which the data can show nothing that matters, if they are affordable."""
     problem, allowed = trials.problem, trials.least_allowed
-    variance = problem.covariance.variance
+    variance = problem.variance
     error = 10.0 ** np.floor(np.log10(_TRANSFORM * allowed / variance**0.5) + 1e-6)
     transform = whole_transform(problem.covariance, float(np.clip(error, 1e-12, 1e-6)))
-    if transform is None:
+    if transform is None or not transform.is_diagonal:
         return None
     wavenumber = transform.least_wavenumber
     while (modes := transform.modes(wavenumber)).cost(0) < _DEAREST_MODES:
@@ -99,7 +99,7 @@ def _solver(trials: Trials, plan: Plan, most_steps: int) -> Callable[[Floats], S
     design = problem.columns[:, :-1]
     root = np.sqrt(np.maximum(plan.modes.spectrum(plan.cut.near), 0))
     # What lies above the cut is all but independent from site to site, so it counts as noise.
-    precision = 1 / (problem.noise + plan.cut.error * problem.covariance.variance)
+    precision = 1 / (problem.noise + plan.cut.error * problem.variance)
     fitter = np.linalg.solve((design.T * precision) @ design, design.T * precision)
     sites, targets = plan.modes.at(problem.tree.positions), plan.modes.at(trials.targets)
     diagonal = 1 + root**2 * precision.sum()

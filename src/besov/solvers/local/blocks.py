@@ -34,6 +34,9 @@ class Blocks:
     @classmethod
     def of(cls, tree: Tree, budget: float = np.inf, members: int = 16, neighbors: int = 32) -> Self:
         """Return blocks for about `budget` sites: the coarse levels whole, and a sample of the fine ones."""
+        # Every channel has its own sites round a block, so blocks are smaller and their neighbours more.
+        growth = len(tree.roots) ** 0.5
+        members, neighbors = max(round(members / growth), 1), round(neighbors * growth)
         count, width = len(tree.order), members + neighbors
         levels = (-(-count // width) - 1).bit_length()
         top = np.arange(0, count, 2**levels)
@@ -127,7 +130,7 @@ def _search(
     tree: Tree, groups: Indices, stride: int, wanted: int, sites: NDArray[np.int32], found: Indices
 ) -> None:
     """List, for each group, the earlier sites nearest to its box and then its own members."""
-    positions, _, wraps, start, size, split_axis, centres, sides, _, depth = tree
+    positions, _, wraps, start, size, split_axis, centres, sides, _, depth, _ = tree
     stack, gaps, half_sides = np.empty(depth + 2, np.int64), np.empty(wanted), np.empty(len(wraps))
     for block in range(len(groups)):
         group = groups[block]

@@ -38,7 +38,7 @@ def group_into_cells(tree: Tree, leaves: NDArray[np.int32], most: int, x: Floats
 
 @compiled
 def distances_to_sites(tree: Tree, x: Floats) -> Floats:
-    """Return each position's distance from the nearest site, give or take a third."""
+    """Return each place's distance from the nearest site, give or take a third."""
     distances, stack = np.empty(len(x)), np.empty(tree.depth + 2, np.int64)
     for target in range(len(x)):
         distances[target] = _nearest_cell(tree, tree.size, np.int64(1), x[target], stack)[1]
@@ -56,7 +56,7 @@ def _half_side(half_sides: Floats, radius: Floats, node: int, axis: int) -> floa
 @inlined
 def _holds(centres: Floats, half_sides: Floats, radius: Floats, node: int, x: Floats, target: int) -> bool:
     inside = True
-    for axis in range(x.shape[1]):
+    for axis in range(centres.shape[1]):
         inside &= abs(x[target, axis] - centres[node, axis]) <= _half_side(half_sides, radius, node, axis)
     return inside
 
@@ -66,27 +66,31 @@ def _locate(
     tree: Tree, leaves: NDArray[np.int32], most: int, x: Floats, keys: Indices, sides: Floats
 ) -> None:
     """Give each target the node of its cell, or else the side of its box and a negative hash of that box."""
-    _, _, _, _, size, split_axis, centres, half_sides, radius, depth = tree
+    _, _, _, _, size, split_axis, centres, half_sides, radius, depth, roots = tree
     stack = np.empty(depth + 2, np.int64)
     unit = radius[0] if radius[0] else 1.0
     # With many axes a box's corners lie far beyond its faces.
-    narrowing = 1.0 if x.shape[1] <= 4 else 1 / x.shape[1]
+    axes = centres.shape[1]
+    narrowing = 1.0 if axes <= 4 else 1 / axes
     for target in range(len(x)):
-        node = 0
-        while leaves[node] > most:
-            leftward = x[target, split_axis[node]] < centres[node, split_axis[node]]
-            node = children(size, node)[0 if leftward else 1]
-        keys[target] = node
-        if _holds(centres, half_sides, radius, node, x, target):
+        # All outputs share a cell: that of the channel whose sites are densest there.
+        smallest = np.inf
+        for node in roots:
+            while leaves[node] > most:
+                leftward = x[target, split_axis[node]] < centres[node, split_axis[node]]
+                node = children(size, node)[0 if leftward else 1]
+            if radius[node] < smallest and _holds(centres, half_sides, radius, node, x, target):
+                keys[target], smallest = node, radius[node]
+        if smallest < np.inf:
             continue
-        nearest, distance = _nearest_cell(tree, leaves, most, x[target], stack)
+        nearest, distance = _nearest_cell(tree, leaves, most, x[target, :axes], stack)
         keys[target] = nearest
         if _holds(centres, half_sides, radius, nearest, x, target):
             continue
         octave = np.ceil(np.log2(max(distance / 2, min(radius[nearest], 0.24 * unit)) * narrowing / unit))
         sides[target] = unit * 2.0**octave
         code = np.int64(octave)
-        for axis in range(x.shape[1]):
+        for axis in range(axes):
             place = np.floor((x[target, axis] - centres[0, axis]) / sides[target])
             code = ((code ^ (code >> 29)) * 6364136223846793005 + np.int64(place)) * 1442695040888963407
         keys[target] = code | (-1 << 63)
@@ -97,7 +101,7 @@ def _nearest_cell(
     tree: Tree, leaves: NDArray[np.int32], most: int | np.int64, point: Floats, stack: Indices
 ) -> tuple[int, float]:
     """Return the cell's node that is nearest to the point, give or take a third, and the distance to it."""
-    _, _, wraps, _, size, split_axis, centres, half_sides, _, _ = tree
+    _, _, wraps, _, size, split_axis, centres, half_sides, _, _, _ = tree
     no_sides = np.zeros(len(point))
     nearest, distance = 0, np.inf
     stack[0], height = 0, 1
@@ -120,10 +124,11 @@ def _nearest_cell(
 @compiled
 def _boxes(tree: Tree, keys: Indices, x: Floats, sides: Floats) -> tuple[Floats, Floats]:
     """Return the centre and half sides of the cell of each target."""
-    centre, half_sides = np.empty(x.shape), np.empty(x.shape)
+    axes = len(tree.wraps)
+    centre, half_sides = np.empty((len(x), axes)), np.empty((len(x), axes))
     for cell in range(len(x)):
         node = keys[cell]
-        for axis in range(x.shape[1]):
+        for axis in range(axes):
             if node >= 0:
                 centre[cell, axis] = tree.centre[node, axis]
                 half_sides[cell, axis] = _half_side(tree.half_sides, tree.radius, node, axis)

@@ -22,6 +22,7 @@ from besov.solvers.local.tree import Tree, children, gap_to_node
 _FALL, _POWER = 4.0, 3
 # A cell beside a crowd of sites gets more nodes, for as long as claims above this many half sides are left.
 _SPARE, _URGENT = 200, 0.035
+_FAVOUR = 1e6
 
 
 class Grain(NamedTuple):
@@ -57,8 +58,10 @@ def neighborhood(
     """Return a cell's nodes, the factor of their covariance, and whether that was positive definite."""
     own = cells.node[cell]
     grain = detail.among_sites if own >= 0 else detail.in_gaps
-    most = grain.nodes + (leaves[own] if own >= 0 else 0)
-    nodes = _cut(tree, summaries, grain.merge_below, own, cells.centre[cell], cells.half_sides[cell], most)
+    most = grain.nodes + (len(tree.roots) * leaves[own] if own >= 0 else 0)
+    favours = 2 * (len(tree.roots) - 1) * leaves[own] if own >= 0 else 0
+    box = cells.centre[cell], cells.half_sides[cell]
+    nodes = _cut(tree, summaries, grain.merge_below, own, *box, most, favours)
     factor = noisy_gram(formula, take(summaries.centroid, nodes), summaries.error, nodes)
     return nodes, factor, factorise(factor)
 
@@ -72,8 +75,12 @@ def _cut(
     centre: Floats,
     half_sides: Floats,
     most: int,
+    favours: int,
 ) -> Indices:
-    """Split the cell's own node to its leaves, and others by their size and nearness."""
+    """Split the cell's own node to its leaves, and others by their size and nearness.
+
+    Up to `favours` nodes of other channels come next after its own, if they lie among its sites.
+    """
     size, centres, sides, radius, wraps = tree.size, tree.centre, tree.half_sides, tree.radius, tree.wraps
     reach = 0.0
     for axis in range(len(centre)):
@@ -81,7 +88,7 @@ def _cut(
     room = most + (_SPARE if own >= 0 and len(centre) <= 3 else 0)
     nodes, claims = np.zeros(room, np.int64), np.empty(room)
     bend, error = summaries.bend, summaries.error
-    claims[0], count = bend[0] > merge_below * error[0], 1
+    claims[0], count = np.inf if bend[0] == np.inf else bend[0] > merge_below * error[0], 1
     while count < room:
         slot = _largest(claims, count)
         if claims[slot] <= (_URGENT * reach if count >= most else 0):
@@ -91,11 +98,17 @@ def _cut(
             node = nodes[place]
             if bend[node] <= merge_below * error[node]:
                 claims[place] = 0
-            elif own >= 0 and node < own + 2 * size[own] - 1 and own < node + 2 * size[node] - 1:
+            elif bend[node] == np.inf or (
+                0 <= own < node + 2 * size[node] - 1 and node < own + 2 * size[own] - 1
+            ):
                 claims[place] = np.inf
+            elif favours and not gap_to_node(centres, sides, node, centres[own], sides[own], wraps):
+                claims[place], favours = _FAVOUR * (radius[node] + reach), favours - 1
             else:
                 gap = gap_to_node(centres, sides, node, centre, half_sides, wraps)
-                claims[place] = radius[node] / (_FALL * gap / (reach + 1e-9 * radius[node]) + 1) ** _POWER
+                # Sites at one place get here only if their weights differ, and count as a small node.
+                width = radius[node] or 0.3 * reach + 1e-12 * radius[0]
+                claims[place] = width / (_FALL * gap / (reach + 1e-9 * width) + 1) ** _POWER
         count += 1
     return nodes[:count]
 

@@ -8,6 +8,7 @@ from scipy.linalg import solve_triangular
 
 from besov.arrays import Floats
 from besov.covariances.compiled import Compiled
+from besov.domains.components import Components
 from besov.errors import SolveError
 from besov.solvers.base import Problem, Trend
 from besov.solvers.local.blocks import Blocks
@@ -42,12 +43,35 @@ class SortedProblem:
         return self.problem.covariance
 
     @property
+    def examples(self) -> Floats:
+        """The position of one site of each channel."""
+        return self.tree.positions[self.tree.start[self.tree.roots]]
+
+    @cached_property
+    def _variances(self) -> Floats:
+        if not isinstance(self.covariance.domain, Components):
+            return np.array([self.covariance.variance])
+        variances = self.covariance.diagonal(self.examples)
+        return np.where(variances > 0, variances, variances.max())
+
+    @property
+    def variance(self) -> float:
+        """That of the field at a typical site, in the channel where it is largest."""
+        return float(self._variances.max())
+
+    @cached_property
+    def _jitters(self) -> Floats:
+        """What is added to the noise of each channel."""
+        least = np.minimum.reduceat(self.problem.noise[self.tree.order], self.tree.start[self.tree.roots])
+        return np.maximum(_LEAST_NOISE * self._variances - least, 0)
+
+    @property
     def jitter(self) -> float:
-        return max(_LEAST_NOISE * self.covariance.variance - float(self.problem.noise.min()), 0.0)
+        return float(self._jitters.max())
 
     @cached_property
     def noise(self) -> Floats:
-        return self.problem.noise[self.tree.order] + self.jitter
+        return self.problem.noise[self.tree.order] + np.repeat(self._jitters, self.tree.size[self.tree.roots])
 
     @cached_property
     def columns(self) -> Floats:
@@ -84,7 +108,10 @@ class SortedProblem:
     def kriging(self, detail: Detail) -> LocalKriging:
         """Return the predictor of `columns` at this detail."""
         dimension = max(self.covariance.domain.dimension, len(self.tree.wraps) - 1)
-        detail = detail._replace(per_cell=_PER_CELL.get(dimension, 1))
+        # Every channel has its own sites round a cell, so cells are smaller and their neighbours more.
+        growth = len(self.tree.roots) ** 0.5
+        among_sites, in_gaps = (grain._replace(nodes=round(grain.nodes * growth)) for grain in detail[:2])
+        detail = Detail(among_sites, in_gaps, max(round(_PER_CELL.get(dimension, 1) / growth), 1))
         return LocalKriging(self.covariance, self.tree, self.summaries, detail, self.averages)
 
     @cached_property
@@ -98,7 +125,7 @@ class SortedProblem:
             return Trend(np.empty(0), np.empty((0, 0)))
         close = self._trend_from_neighbors()
         nodes, factor = self.kriging(Detail(_OVERVIEW, _OVERVIEW)).overview()
-        if np.median(self.summaries.bend[nodes]) > _BLURRED * self.covariance.variance:
+        if np.median(self.summaries.bend[nodes]) > _BLURRED * self.variance:
             return close
         white = solve_triangular(factor, self.averages[nodes], trans="T", check_finite=False)
         design, residuals = white[:, :-1] @ close.root, white[:, -1] - white[:, :-1] @ close.coefficients
@@ -110,7 +137,8 @@ class SortedProblem:
 
     def _trend_from_neighbors(self) -> Trend:
         # A sample of the sites says enough about a constant, but it may miss what a covariate does.
-        blocks = self.problem.sites.sample if np.ptp(self.problem.design) == 0 else Blocks.of(self.tree)
+        varies = any(np.ptp(self.columns[self.tree.run(root), :-1], axis=0).any() for root in self.tree.roots)
+        blocks = Blocks.of(self.tree) if varies else self.problem.sites.sample
         whitened = blocks.whiten(self.covariance.formula, self.tree.positions, self.noise, self.columns)
         if whitened is None:
             raise SolveError(NOT_DEFINITE)

@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 
 from besov.arrays import Floats
 from besov.covariances import Covariance
+from besov.domains.components import rays_like
 from besov.jit import compiled
 from besov.solvers.local.tree import Tree, children
 
 _STEPS_PER_OCTAVE = 4
 _OCTAVES = 60
+# Near a pole one channel's weights point different ways, and averaging them loses what they tell apart.
+_LOST_TO_TWIST = 0.5
 
 
 class Summaries(NamedTuple):
@@ -30,35 +33,55 @@ def summarise(tree: Tree, covariance: Covariance, noise: Floats) -> Summaries:
     shortest = max(2 * tree.radius[0], 1e-200) * 2.0**-_OCTAVES
     spans = shortest * 2.0 ** (np.arange(_OCTAVES * _STEPS_PER_OCTAVE + 2) / _STEPS_PER_OCTAVE)
     spans = np.minimum(spans, covariance.domain.reach)
-    at_zero, at_half, at_whole = covariance.along_ray(np.concatenate([0 * spans, spans / 2, spans])).reshape(
-        3, -1
-    )
-    # The variance of f(middle) − (f(one end) + f(other end)) / 2, kept rising where the kernel rings.
-    bends = np.maximum.accumulate(np.maximum(1.5 * at_zero - 2 * at_half + 0.5 * at_whole, 0))
-    nodes = len(tree.size)
-    summaries = Summaries(np.empty_like(tree.centre), np.empty(nodes), np.zeros(nodes), np.ones(nodes))
-    _merge(tree, noise, shortest, bends, summaries)
+    nodes, width = len(tree.size), tree.positions.shape[1]
+    summaries = Summaries(np.zeros((nodes, width)), np.ones(nodes), np.zeros(nodes), np.ones(nodes))
+    for root in tree.roots.tolist():
+        _merge(
+            tree,
+            root,
+            noise,
+            shortest,
+            *_roughness(covariance, tree.positions[tree.start[root]], spans),
+            summaries,
+        )
+    # An average over several outputs means nothing, so these nodes are always split.
+    summaries.bend[tree.joints] = np.inf
     merged = tree.radius > 0
     summaries.centroid[merged] = covariance.domain.settle(summaries.centroid[merged])
     return summaries
 
 
+def _roughness(covariance: Covariance, position: Floats, spans: Floats) -> tuple[Floats, Floats]:
+    """Return the variances of f(middle) − (f(one end) + f(other end)) / 2, and of f(one end) − f(other)."""
+    rays = rays_like(covariance.domain, position, np.concatenate([0 * spans, spans / 2, spans]))
+    along = np.array([covariance.between(ray[:1], ray).reshape(3, -1) for ray in rays])
+    variances = (np.array([[1.5, -2, 0.5], [2, 0, -2]]) @ along).max(axis=0)
+    # They are kept rising where the kernel rings.
+    bends, steps = np.maximum.accumulate(np.maximum(variances, 0), axis=1)
+    return bends, steps
+
+
 @compiled
-def _merge(tree: Tree, noise: Floats, shortest: float, bends: Floats, summaries: Summaries) -> None:
-    positions, start, size = tree.positions, tree.start, tree.size
+def _merge(
+    tree: Tree, root: int, noise: Floats, shortest: float, bends: Floats, steps: Floats, summaries: Summaries
+) -> None:
+    positions, start, size, axes = tree.positions, tree.start, tree.size, len(tree.wraps)
     centroid, error, bend, left_share = summaries
-    for node in range(len(size) - 1, -1, -1):
+    for node in range(root + 2 * size[root] - 2, root - 1, -1):
         if size[node] == 1:
             error[node] = noise[start[node]]
             for axis in range(positions.shape[1]):
                 centroid[node, axis] = positions[start[node], axis]
             continue
         left, right = children(size, node)
-        squared_span = 0.0
-        for axis in range(positions.shape[1]):
+        squared_span = twist = 0.0
+        for axis in range(axes):
             squared_span += (centroid[left, axis] - centroid[right, axis]) ** 2
-        step = _STEPS_PER_OCTAVE * np.log2(max(np.sqrt(squared_span) / shortest, 1.0))
-        own_bend = bends[min(int(step + 0.5), len(bends) - 1)] if squared_span else 0.0
+        for axis in range(axes, positions.shape[1]):
+            twist += (centroid[left, axis] - centroid[right, axis]) ** 2
+        octaves = np.log2(max(np.sqrt(squared_span) / shortest, 1.0))
+        span = min(int(_STEPS_PER_OCTAVE * octaves + 0.5), len(bends) - 1)
+        own_bend = bends[span] + twist * steps[span] / 16 if squared_span else 0.0
         # Precision decides the weights only while the field is the same in both children.
         p = (error[right] + own_bend) / (error[left] + error[right] + 2 * own_bend)
         q = 1 - p
@@ -67,6 +90,7 @@ def _merge(tree: Tree, noise: Floats, shortest: float, bends: Floats, summaries:
         left_share[node] = p
         bend[node] = 4 * p * q * own_bend + p**2 * bend[left] + q**2 * bend[right]
         error[node] = 4 * p * q * own_bend + p**2 * error[left] + q**2 * error[right]
+        bend[node] += _LOST_TO_TWIST * twist**2 * error[node]
 
 
 @compiled

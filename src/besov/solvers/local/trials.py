@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from besov.arrays import Floats
+from besov.domains.components import moved_to, places_of
 from besov.solvers.local.cells import distances_to_sites
 from besov.solvers.local.neighborhoods import Detail, Grain
 from besov.solvers.local.sorted_problem import SortedProblem
@@ -54,20 +55,23 @@ class Trials:
     def _kinds(self) -> tuple[Floats, Floats]:
         """Small clumps of positions in cells among the sites, and in gaps, the widest of them first."""
         tree, domain = self.problem.tree, self.problem.covariance.domain
-        count, width = tree.positions.shape
+        count, width, base = len(tree.order), len(tree.wraps), places_of(domain)
         kriging, steps = self.problem.kriging(LEVELS[1]), np.arange(_CELLS_ANYWHERE) / _CELLS_ANYWHERE
         sites = ((np.arange(_CELLS_AMONG_SITES) + 0.5) / _CELLS_AMONG_SITES * count).astype(int)
         # A step the size of that between two other neighbours leads from a site to a typical new one.
-        here, after, next_after = (tree.positions[np.minimum(sites + ahead, count - 1)] for ahead in range(3))
-        among = domain.settle(here + after - next_after)
-        candidates = domain.settle(tree.centre[0] + tree.half_sides[0] * _scatter(_CANDIDATES, width))
+        here, after, next_after = (
+            tree.positions[np.minimum(sites + ahead, count - 1), :width] for ahead in range(3)
+        )
+        among = base.settle(here + after - next_after)
+        candidates = base.settle(tree.centre[0] + tree.half_sides[0] * _scatter(_CANDIDATES, width))
         emptiest = np.argsort(-distances_to_sites(tree, candidates), kind="stable")
         anywhere = candidates[emptiest[(steps**2 * _CANDIDATES).astype(int)]]
         cells = kriging.cells(np.concatenate([among, anywhere]))
         offsets = 0.85 * _scatter(_TARGETS_PER_CELL, width)
         clumps = cells.centre[:, None] + cells.half_sides[:, None] * offsets
         inside, gaps = (clumps[kind].reshape(-1, width) for kind in (cells.node >= 0, cells.node < 0))
-        return domain.settle(inside), domain.settle(gaps)
+        examples = self.problem.examples
+        return moved_to(domain, examples, base.settle(inside)), moved_to(domain, examples, base.settle(gaps))
 
     def _try(self, kind: int, rung: int) -> Trial:
         if (kind, rung) not in self._done:
@@ -75,7 +79,7 @@ class Trials:
             if len(targets := self._kinds[kind]):
                 kriged = self.problem.kriging(LEVELS[rung * (RUNGS + 1)])(targets, variance=True)
                 mean = kriged.columns @ np.append(-self.problem.trend.coefficients, 1)
-                variance = np.maximum(kriged.variance, 1e-13 * self.problem.covariance.variance)
+                variance = np.maximum(kriged.variance, 1e-13 * self.problem.variance)
                 trial = Trial(mean, np.sqrt(variance), kriged.neighbors.mean())
             self._done[kind, rung] = trial
         return self._done[kind, rung]

@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 from besov.arrays import Floats, Indices, slices
 from besov.covariances.compiled import Compiled
+from besov.domains.components import channels_of, places_of
 from besov.errors import SolveError
 from besov.jit import compiled
 from besov.solvers.local.factor import invert_blocks
@@ -22,14 +23,18 @@ _JITTERS = (1e-10, 1e-8, 1e-6)
 
 
 def by_neighbors(covariance: Compiled, positions: Floats) -> Joint:
-    count, wraps, unit = len(positions), covariance.domain.wraps, covariance.variance**-0.5
-    order = _coarse_to_fine(positions, wraps)
+    count, wraps, unit = len(positions), places_of(covariance.domain).wraps, covariance.variance**-0.5
+    channels = channels_of(covariance.domain, positions)
+    order = _coarse_to_fine(positions[:, : len(wraps)], channels, wraps)
     places = positions[order]
-    sites, found, _ = _earlier(places, wraps, _NEIGHBORS)
+    sites, found, _ = _earlier(
+        places[:, : len(wraps)], wraps, round(_NEIGHBORS * (channels.max() + 1) ** 0.5)
+    )
+    variances = covariance.diagonal(places) if channels.any() else np.full(count, covariance.variance)
     rows, offsets = np.empty(sites.shape, np.float32), np.arange(count + 1)
 
     def factorised(jitter: float) -> bool:
-        given = covariance.formula, places, np.full(count, jitter * covariance.variance)
+        given = covariance.formula, places, jitter * np.maximum(variances, 1e-30 * covariance.variance)
         return all(
             spread(
                 lambda part: invert_blocks(
@@ -51,10 +56,13 @@ def by_neighbors(covariance: Compiled, positions: Floats) -> Joint:
     return joint
 
 
-def _coarse_to_fine(positions: Floats, wraps: Floats) -> Indices:
-    """Return an order in which each position is about the farthest from those before it."""
-    shuffled = np.random.default_rng(0).permutation(len(positions))
-    return shuffled[np.argsort(-_earlier(positions[shuffled], wraps, 4)[2], kind="stable")]
+def _coarse_to_fine(places: Floats, channels: Indices, wraps: Floats) -> Indices:
+    """Return an order in which each place is about the farthest from those of its channel before it."""
+    shuffled, gaps = np.random.default_rng(0).permutation(len(places)), np.empty(len(places))
+    for channel in np.unique(channels):
+        own = channels[shuffled] == channel
+        gaps[own] = _earlier(places[shuffled[own]], wraps, 4)[2]
+    return shuffled[np.argsort(-gaps, kind="stable")]
 
 
 def _earlier(positions: Floats, wraps: Floats, most: int) -> tuple[NDArray[np.int32], Indices, Floats]:

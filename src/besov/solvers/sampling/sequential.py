@@ -110,7 +110,8 @@ class Remembering:
         if not known:
             return fresh
         assert isinstance(covariance, Compiled)
-        noise = np.full(known, 2 * _MEMORY_JITTER * covariance.variance)
+        variances = covariance.diagonal(self._places)
+        noise = 2 * _MEMORY_JITTER * np.maximum(variances, 1e-3 * variances.mean())
         sites, departures = Sites(covariance.domain, self._places), self._values - fresh[:known]
         problem = SortedProblem(Problem(covariance, sites, departures, noise, np.empty((known, 0)), None))
         return fresh[known:] + problem.kriging(LEVELS[_LEVEL])(new).columns[:, 0]
