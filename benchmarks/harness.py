@@ -1,9 +1,12 @@
 """What the benchmarks share: the Globe job, timing, and GPBoost as a peer. See docs/benchmarks.md."""
 
 import math
+import multiprocessing
+import os
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +14,7 @@ import ducc0
 import numpy as np
 
 import besov as bv
+from besov.fields.report import shown_noise
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 NU, LENGTH, NOISE_STD = 1.5, 0.173, 0.05
@@ -111,7 +115,7 @@ class Answer(NamedTuple):
 
 def run_besov(job: Job, *, std: bool = True, noise: bool = False, **options: Any) -> Answer:
     field = bv.fit(job.domain, job.sites, job.values, **options)
-    model = f"{field.kernel}, noise std {field.noise_std:.4g}, {field.report.solver}"
+    model = f"{field.kernel}, noise std {shown_noise(field.noise_std)}, {field.report.solver}"
     return Answer(field.mean(job.targets), field.std(job.targets, noise=noise) if std else None, model)
 
 
@@ -141,20 +145,31 @@ def run_gpboost(job: Job, *, nu: float, neighbors: tuple[int, int], linear: bool
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
+    """Return the seconds and the result. On a busy machine, set BENCHMARK_CLOCK=process_time."""
+    clock = getattr(time, os.environ.get("BENCHMARK_CLOCK", "perf_counter"))
+    start = clock()
     result = work()
-    return time.perf_counter() - start, result
+    return clock() - start, result
 
 
 def timed_warm(work: Callable[[], Any]) -> tuple[float, Any]:
     """Time a second run, which finds its code compiled but must build its tables again."""
     work()
+    forget_tables()
+    return timed(work)
+
+
+def forget_tables() -> None:
     for name, module in list(sys.modules.items()):
         for member in vars(module).values() if name.startswith("besov.") else ():
             # Tables are in the bounded caches.
             if hasattr(member, "cache_info") and member.cache_info().maxsize:
                 member.cache_clear()
-    return timed(work)
+
+
+def in_new_process(work: Callable[..., Any], *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
 
 
 def show(name: str, seconds: float, answer: Answer, truth: np.ndarray) -> None:

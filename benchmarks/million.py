@@ -40,9 +40,10 @@ def tune(job: Job) -> dict:
     return min(({"kernel": k, "smoothing": s} for k, s in product(KERNELS, SMOOTHINGS)), key=rmse)
 
 
-def run_scipy(job: Job, count: int) -> tuple[float, Answer]:
+def run_scipy(job: Job, count: int, settings: dict | None = None) -> tuple[float, Answer]:
     """Return the time for all targets, scaled from the first `count`, and the mean at those."""
-    settings, sites, targets = tune(job), job.cartesian(job.sites), job.cartesian(job.targets[:count])
+    settings = settings or tune(job)
+    sites, targets = job.cartesian(job.sites), job.cartesian(job.targets[:count])
     building, peer = timed(lambda: RBFInterpolator(sites, job.values, neighbors=NEIGHBORS, **settings))
     evaluating, mean = timed(lambda: peer(targets))
     model = "{kernel}, smoothing {smoothing:.1e}".format(**settings)

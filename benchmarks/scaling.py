@@ -1,15 +1,13 @@
 """Time and peak memory as the sites grow: estimation, and mean and std at as many targets as sites."""
 
 import argparse
-import multiprocessing
 import pickle
 import resource
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from harness import LAYOUTS, globe_job, run_besov, timed_warm
+from harness import LAYOUTS, globe_job, in_new_process, run_besov, timed_warm
 
 
 def prepare(path: Path, sites: int, layout: str) -> None:
@@ -24,11 +22,6 @@ def measure(path: Path) -> tuple[float, float, str]:
     seconds, answer = timed_warm(lambda: run_besov(job))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return seconds, peak / 2**30, f"{answer.scores(job.truth)}   {answer.model}"
-
-
-def in_new_process(work, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
 
 
 def main() -> None:
