@@ -23,6 +23,8 @@ _NO_NOISE = 1e-9
 # Of the values' variance: about what a smooth function gives from sites too sparse for rounding to matter.
 _SMOOTH_VARIANCE = 10
 _ENOUGH_SITES_PER_PARAMETER = 4
+# A field that holds the variance of this many sites goes unnoticed.
+_HIDDEN_SITES = 8
 
 _TOO_FEW = (
     "There are too few sites ({}) to estimate from, so the kernel is a guess and the error bars are wide. "
@@ -94,8 +96,10 @@ def estimate_from_all(data: Data, kernel: Kernel, noise_std: float | None, rough
         caveats.append(_NO_STRUCTURE)
         if noise_std is None:
             # A field too weak to detect may still be there, and the error bars must leave room for it.
-            share = 0.5 if few else min(0.5, 4 / survey.sites)
-            parameters = _assume(unknowns, share * survey.variance, (1 - share) * noise_alone**2)
+            # The fewer the sites, and the nearer they came to showing one, the stronger it may be.
+            share = min(0.5, _HIDDEN_SITES / survey.sites * math.exp(max(evidence, 0) / 2))
+            share = 0.5 if few else share
+            parameters = _assume(unknowns, share * survey.variance, (1 - share) * noise_alone**2, stretch=0)
     elif isinstance(kernel, Elementary) and is_shrunk(data, parameters, survey.variance):
         held = replace(unknowns, kernel=replace(kernel, variance=_SMOOTH_VARIANCE * survey.variance))
         parameters = _maximise(data, held, rough).parameters
@@ -118,9 +122,10 @@ def _maximise(data: Data, unknowns: Unknowns, rough: bool) -> Maximum:
     return search.maximise(data, unknowns, rough)
 
 
-def _assume(unknowns: Unknowns, variance: float, noise_variance: float) -> Parameters:
+def _assume(unknowns: Unknowns, variance: float, noise_variance: float, stretch: float = 0.5) -> Parameters:
     """Fill in the open parameters without the likelihood."""
-    guesses = {name: search.origin + search.start for name, search in unknowns.searches.items()}
+    searches = unknowns.kernel.searches(unknowns.survey, stretch)
+    guesses = {name: search.origin + search.start for name, search in searches.items()}
     noise_std = math.sqrt(noise_variance) if unknowns.noise_std is None else unknowns.noise_std
     return Parameters(unknowns.kernel.filled(guesses, variance), noise_std)
 
