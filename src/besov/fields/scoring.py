@@ -4,7 +4,6 @@ Each measurement's density is a Gaussian with a mean and a std, so the slopes of
 gradient and the information. That takes one more evaluation per parameter, and few iterations.
 """
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -19,41 +18,65 @@ _MOST_ITERATIONS = 50
 _LONGEST_STEP = 1.5
 _ADDITIVE_STEPS = -0.98, 30.0
 _BACKTRACKING = (1.0, 0.45, 0.15, 0.04)
+_MOST_STRIDES, _MOST_REPEATS = 4, 3
+# Of the slope: a step that gains this much was too short. Of the gain so far: a stride that is the last.
+_UNDERSHOOT, _LAST_SHARE = 0.6, 0.15
 
 
-def minimise(
-    evaluate: Evaluate,
-    best: Trial,
-    region: Region,
-    negligible: float,
-    steps: int = _MOST_ITERATIONS,
-    goal: float = math.inf,
-) -> Trial:
-    """Descend from `best` until a step would gain less than `negligible` nats, or `goal` is out of reach."""
-    for _ in range(steps if len(best.x) else 0):
-        gradient, information = _slopes(evaluate, best, region)
-        least, most = region.low - best.x, region.high - best.x
-        least = np.where(
-            region.additive, np.expm1(least).clip(_ADDITIVE_STEPS[0]), least.clip(-_LONGEST_STEP)
-        )
-        most = np.where(
-            region.additive, np.expm1(most).clip(max=_ADDITIVE_STEPS[1]), most.clip(max=_LONGEST_STEP)
-        )
-        step = _bounded_step(gradient, information, least, most)
-        # The quadratic model expects half of this gain.
-        if best.innovations.cost + gradient @ step > goal:
-            return best
-        for share in _BACKTRACKING:
-            slope = share * gradient @ step
-            if -slope / 2 < negligible:
-                return best
-            trial = evaluate(best.x + np.log1p(share * step, where=region.additive, out=share * step))
-            if trial is not None and trial.innovations.cost < best.innovations.cost + 0.1 * slope:
-                best = trial
-                break
-        else:
-            return best
+def minimise(evaluate: Evaluate, best: Trial, region: Region, negligible: float) -> Trial:
+    """Descend from `best` until a step would gain less than `negligible` nats."""
+    for _ in range(_MOST_ITERATIONS if len(best.x) else 0):
+        better = _along(evaluate, best, region, *_direction(evaluate, best, region), negligible)
+        if better is None:
+            break
+        best = better
     return best
+
+
+def hasten(evaluate: Evaluate, best: Trial, region: Region, negligible: float, goal: float) -> Trial:
+    """Make most of the gain in a few long strides, or give up if the cost cannot fall to `goal`."""
+    first = best.innovations.cost
+    for _ in range(_MOST_STRIDES):
+        cost, (step, slope) = best.innovations.cost, _direction(evaluate, best, region)
+        # The quadratic model expects half the gain that the slope promises.
+        better = _along(evaluate, best, region, step, slope, negligible) if cost + slope < goal else None
+        if better is None:
+            break
+        stride = better.x - best.x
+        for _ in range(_MOST_REPEATS if better.innovations.cost < cost + _UNDERSHOOT * slope else 0):
+            further = evaluate((better.x + stride).clip(region.low, region.high))
+            if further is None or further.innovations.cost >= better.innovations.cost:
+                break
+            better = further
+        best, gain = better, cost - better.innovations.cost
+        if gain < max(_LAST_SHARE * (first - best.innovations.cost), 3 * negligible):
+            break
+    return best
+
+
+def _direction(evaluate: Evaluate, best: Trial, region: Region) -> tuple[Floats, float]:
+    """Return the scoring step, and the slope of the cost along it."""
+    gradient, information = _slopes(evaluate, best, region)
+    least, most = region.low - best.x, region.high - best.x
+    least = np.where(region.additive, np.expm1(least).clip(_ADDITIVE_STEPS[0]), least.clip(-_LONGEST_STEP))
+    most = np.where(
+        region.additive, np.expm1(most).clip(max=_ADDITIVE_STEPS[1]), most.clip(max=_LONGEST_STEP)
+    )
+    step = _bounded_step(gradient, information, least, most)
+    return step, float(gradient @ step)
+
+
+def _along(
+    evaluate: Evaluate, best: Trial, region: Region, step: Floats, slope: float, negligible: float
+) -> Trial | None:
+    """Return a trial along the step that gains a fair share of what its slope promises, if there is one."""
+    for share in _BACKTRACKING:
+        if -share * slope / 2 < negligible:
+            break
+        trial = evaluate(best.x + np.log1p(share * step, where=region.additive, out=share * step))
+        if trial is not None and trial.innovations.cost < best.innovations.cost + 0.1 * share * slope:
+            return trial
+    return None
 
 
 def _slopes(evaluate: Evaluate, trial: Trial, region: Region) -> tuple[Floats, Floats]:

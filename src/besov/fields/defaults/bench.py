@@ -16,7 +16,7 @@ from besov.solvers import Sites, Trend, dense
 
 HOLE_RATIO = 8
 _LEAST_SITES_PER_HOLE = 6
-_EXACT_TARGETS = 250
+_EXACT_TARGETS = 160
 
 
 @dataclass(frozen=True, eq=False)

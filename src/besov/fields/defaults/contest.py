@@ -10,20 +10,21 @@ from besov.fields.defaults.bench import Bench
 from besov.fields.defaults.models import Model, Proposal, itself
 from besov.fields.estimation import is_shrunk
 from besov.fields.scores import gaussian_crps
-from besov.fields.scoring import minimise
+from besov.fields.scoring import hasten
 
 TIE = 0.005
 """The share of the CRPS that a model must gain."""
-_MOST_STEPS, _NEGLIGIBLE = 5, 0.3
+_NEGLIGIBLE = 0.3
 NO_EVIDENCE = "too little evidence"
 
 
 def refined(bench: Bench, model: Model, proposal: Proposal, goal: float = math.inf) -> Model | None:
     """Return the proposal fitted on the bench, starting from the model; None if its cost misses `goal`."""
-    data, unknowns, start = proposal
+    data, unknowns, starts = proposal
     evaluate = partial(unknowns.evaluate, bench.likelihood(data))
-    first = evaluate(unknowns.near(start, model.parameters))
-    best = first and minimise(evaluate, first, unknowns.region, _NEGLIGIBLE, _MOST_STEPS, goal)
+    trials = filter(None, (evaluate(unknowns.near(start, model.parameters)) for start in starts))
+    first = min(trials, key=lambda trial: trial.innovations.cost, default=None)
+    best = first and hasten(evaluate, first, unknowns.region, _NEGLIGIBLE, goal)
     if not best or best.innovations.cost > goal or is_shrunk(data, best.parameters, unknowns.survey.variance):
         return None
     return Model(data, unknowns, best.parameters, best.innovations.cost)

@@ -22,7 +22,9 @@ from besov.kernels.multiscale import Multiscale
 # Of the values' variance: a plane that explains less is not worth a search.
 _LEAST_EXPLAINED = 0.2
 _MOST_AXES_TO_ROTATE = 3
-_FEWEST_SITES_FOR_BANDS = 100
+_FEWEST_SITES_FOR_BANDS = 200
+# Axes that differ this much in extent may be in different units.
+_UNLIKE_SIDES = 4
 
 
 class Model(NamedTuple):
@@ -44,7 +46,7 @@ class Model(NamedTuple):
 class Proposal(NamedTuple):
     data: Data
     unknowns: Unknowns
-    start: dict[str, float]  # the kernel's values at which it resembles the best model so far
+    starts: list[dict[str, float]]  # values for the kernel; the first imitate the best model so far
 
 
 Proposer = Callable[[Model], Proposal | None]
@@ -52,7 +54,7 @@ Proposer = Callable[[Model], Proposal | None]
 
 
 def itself(model: Model) -> Proposal:
-    return Proposal(model.data, model.unknowns, _values(model, model.unknowns))
+    return Proposal(model.data, model.unknowns, [_values(model, model.unknowns)])
 
 
 def linear_trend(model: Model) -> Proposal | None:
@@ -68,18 +70,23 @@ def linear_trend(model: Model) -> Proposal | None:
     if not 1e-20 < variance / unknowns.survey.variance < 1 - _LEAST_EXPLAINED:
         return None
     survey = unknowns.survey._replace(variance=variance)
-    return Proposal(data, replace(unknowns, survey=survey), _values(model, unknowns))
+    # Without the trend, the kernel may have had to stand in for it with a long length.
+    starts = [_values(model, unknowns), _values(model, unknowns, 1 / 8)]
+    return Proposal(data, replace(unknowns, survey=survey), starts)
 
 
 def anisotropy(model: Model) -> Proposal | None:
     domain = model.data.domain
-    axes = len(directions(domain))
-    if axes == 1 or len(factors(domain)) > 1 or not np.ptp(model.unknowns.survey.sample, axis=0).all():
+    axes, sides = len(directions(domain)), np.ptp(model.unknowns.survey.sample, axis=0)
+    if axes == 1 or len(factors(domain)) > 1 or not sides.all():
         return None
     rotates = isinstance(domain, Euclidean) and axes <= _MOST_AXES_TO_ROTATE
     kernel = Matern(length=((None,) * axes,) * axes if rotates else (None,) * axes)
     unknowns = replace(model.unknowns, kernel=kernel)
-    return Proposal(model.data, unknowns, _values(model, unknowns))
+    starts = [_values(model, unknowns)]
+    if sides.max() > _UNLIKE_SIDES * sides.min():
+        starts.append(_values(model, unknowns, np.diag(sides / sides.max())))
+    return Proposal(model.data, unknowns, starts)
 
 
 def multiscale(model: Model) -> Proposal | None:
@@ -92,7 +99,7 @@ def multiscale(model: Model) -> Proposal | None:
     kernel = Multiscale(length=(ratio * length).tolist() if length.ndim else ratio * float(length))
     searches = kernel.searches(survey)
     start = {"bands": searches["bands"].start} | kernel.like_matern(searches, nu, 1 / ratio, survey.domain)
-    return Proposal(model.data, replace(model.unknowns, kernel=kernel), start)
+    return Proposal(model.data, replace(model.unknowns, kernel=kernel), [start])
 
 
 def _shape(model: Model) -> tuple[float, Floats]:
@@ -102,7 +109,7 @@ def _shape(model: Model) -> tuple[float, Floats]:
     return kernel.nu, np.array(kernel.length)
 
 
-def _values(model: Model, unknowns: Unknowns) -> dict[str, float]:
-    """Return the model's Matérn kernel as values of these unknowns."""
+def _values(model: Model, unknowns: Unknowns, factor: Floats | float = 1.0) -> dict[str, float]:
+    """Return the model's Matérn kernel, with its length times a factor, as values of these unknowns."""
     nu, length = _shape(model)
-    return {"nu": nu} | lengths.as_values(length, unknowns.searches)
+    return {"nu": nu} | lengths.as_values(np.asarray(length * factor), unknowns.searches)
