@@ -10,13 +10,14 @@ from besov.arrays import Floats
 from besov.fields import Field
 from besov.fields.grids import space_of
 from besov.io.results import CRS, OUTPUT, SAMPLE, grid_axes, output_names, result_name
-from besov.io.stores import variable_name
 from besov.io.systems import axis_descriptions, grid_mapping, is_map, system_of
 from besov.io.times import to_dates
+from besov.kernels import Kernel
 
 if TYPE_CHECKING:
     import xarray as xr
 
+_MOST_LISTED = 32
 _TITLES = {
     "mean": "mean",
     "std": "standard deviation",
@@ -55,8 +56,8 @@ def as_cf(grid: "xr.Dataset", field: Field) -> "xr.Dataset":
             own = result.variable.isel({OUTPUT: index}, missing_dims="ignore")
             attributes = description(field, index, str(kind)) | mapping
             if kind == "mean":
-                attributes["ancillary_variables"] = variable_name(result_name(output, "std"))
-            described[variable_name(result_name(output, str(kind)))] = own.dims, own.data, attributes
+                attributes["ancillary_variables"] = result_name(output, "std")
+            described[result_name(output, str(kind))] = own.dims, own.data, attributes
     return described.assign_attrs(dict(grid.attrs) | fit_attributes(field))
 
 
@@ -80,7 +81,7 @@ def site_descriptions(field: Field, names: Sequence[str]) -> dict[str, dict[str,
 
 def description(field: Field, output: int, kind: str) -> dict[str, str]:
     labels = field.labels
-    subject = output_names(labels, field.shape)[output] or labels.value or "the field"
+    subject = "".join(labels.outputs[output : output + 1]) or labels.value or "the field"
     title = _TITLES.get(kind) or f"{kind.removeprefix('q').replace('_', '.')}% quantile"
     unit = "".join(labels.units[output : output + 1])
     return {"long_name": f"{title} of {subject}"} | ({"units": unit} if unit else {})
@@ -89,7 +90,6 @@ def description(field: Field, output: int, kind: str) -> dict[str, str]:
 def fit_attributes(field: Field) -> dict[str, Any]:
     """Return what a file says about the field that it shows."""
     report, labels = field.report, field.labels
-    parameters = {name: value for name, value in vars(field.kernel).items() if not name.startswith("_")}
     attributes = {
         "Conventions": "CF-1.9",
         "title": f"{', '.join(labels.outputs) or labels.value or 'A field'} from {report.sites:,} sites",
@@ -97,7 +97,7 @@ def fit_attributes(field: Field) -> dict[str, Any]:
         "history": f"Written by besov {__version__}",
         "domain": repr(field.domain),
         "kernel": repr(field.kernel),
-        **{f"kernel_{name}": value for name, value in parameters.items() if isinstance(value, float)},
+        **_parameters(field.kernel, "kernel"),
         "noise_std": np.asarray(field.noise_std).tolist(),
         "trend": report.trend or "none",
         "covariates": ", ".join(labels.covariates) or None,
@@ -108,3 +108,19 @@ def fit_attributes(field: Field) -> dict[str, Any]:
         "comment": " ".join(report.caveats) or None,
     }
     return {name: value for name, value in attributes.items() if value is not None}
+
+
+def _parameters(value: Any, name: str) -> dict[str, Any]:
+    """Return the numbers in a kernel and in the kernels inside it, each under the path that leads to it."""
+    if isinstance(value, Kernel):
+        parts = {key: part for key, part in vars(value).items() if not key.startswith("_")}
+        paths = {name if key == "kernel" else f"{name}_{key}": part for key, part in parts.items()}
+    elif isinstance(value, float):
+        return {name: value}
+    elif isinstance(value, tuple) and 0 < len(value) <= _MOST_LISTED:
+        if all(isinstance(part, float) for part in value):
+            return {name: list(value)}
+        paths = {f"{name}_{index}": part for index, part in enumerate(value)}
+    else:
+        return {}
+    return {key: number for path, part in paths.items() for key, number in _parameters(part, path).items()}

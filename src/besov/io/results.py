@@ -1,6 +1,8 @@
 """How results are named and laid out, for writers and pictures alike."""
 
-from collections.abc import Hashable, Mapping
+import math
+import re
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,11 +23,29 @@ OUTPUT, CRS = "output", "crs"
 
 def output_names(labels: Labels, shape: tuple[int, ...]) -> list[str]:
     """Return what each output's results are called after, which is nothing if it is the only one."""
-    return list(labels.outputs or (f"output_{index}" for index in range(shape[0]))) if shape else [""]
+    names = labels.outputs or [f"output_{index}" for index in range(math.prod(shape))]
+    return distinct([variable_name(split_unit(name)[0]) for name in names]) if shape else [""]
 
 
 def result_name(output: str, kind: str) -> str:
-    return f"{split_unit(output)[0]}_{kind}" if output else kind
+    return f"{output}_{kind}" if output else kind
+
+
+def variable_name(title: str) -> str:
+    """Return a name that the CF conventions allow, and that leaves room in NetCDF's 256 bytes."""
+    name = re.sub(r"\W+", "_", title).strip("_")[:50]
+    return f"column_{name}" if name[:1].isdigit() else name
+
+
+def distinct(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
+    """Return names that differ from each other and from those `taken`."""
+    chosen = dict.fromkeys(taken)
+    for name in names:
+        name = name or "unnamed"
+        while name in chosen:
+            name += "_"
+        chosen[name] = None
+    return list(chosen)[len(taken) :]
 
 
 def quantile_name(probability: float) -> str:

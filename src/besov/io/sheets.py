@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from besov.archive import replacing
 from besov.arrays import slices
 from besov.io.numbers import as_plain_numbers
+from besov.io.results import distinct
 from besov.io.table import Cells, as_texts, is_numeric
 from besov.progress import announce
 from besov.threads import spread, thread_count
@@ -85,14 +86,3 @@ def write_parquet(path: Path, sheet: Sheet, attributes: Mapping[str, Any]) -> No
     with replacing(path) as scratch, pq.ParquetWriter(scratch, schema) as writer:
         for columns in sheet.batches(path):
             writer.write_table(pa.table(columns, schema=schema))
-
-
-def distinct(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
-    """Return names that differ from each other and from those `taken`."""
-    chosen = dict.fromkeys(taken)
-    for name in names:
-        name = name or "unnamed"
-        while name in chosen:
-            name += "_"
-        chosen[name] = None
-    return list(chosen)[len(taken) :]

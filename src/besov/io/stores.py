@@ -1,6 +1,5 @@
 """Datasets out, as NetCDF or Zarr."""
 
-import re
 import shutil
 import tempfile
 import warnings
@@ -17,11 +16,6 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _MARKS_OF_ZARR = ("zarr.json", ".zgroup")
-
-
-def variable_name(title: str) -> str:
-    """Return a name that NetCDF and Zarr allow: at most 256 bytes, with no slash or leading punctuation."""
-    return re.sub(r"^\W|[/\\\x00-\x1f\x7f]", "_", title)[:50].strip()
 
 
 def write_netcdf(path: Path, dataset: "xr.Dataset") -> None:

@@ -1,5 +1,6 @@
 """Coordinate reference systems, as WKT. All but the Earth's own go through pyproj."""
 
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -51,7 +52,10 @@ def system_of(domain: Domain, labels: Labels) -> str | None:
 
 def grid_mapping(system: str) -> dict[str, Any]:
     """Return the attributes that describe a system in the CF conventions."""
-    return _WGS84_MAPPING if system == WGS84 else _parsed(system).to_cf()
+    # pyproj warns of parameters that have no attribute, but the WKT beside them has them all.
+    with warnings.catch_warnings(action="ignore"):
+        mapping = _WGS84_MAPPING if system == WGS84 else _parsed(system).to_cf()
+    return {"long_name": "coordinate reference system"} | mapping
 
 
 def axis_descriptions(system: str) -> list[dict[str, str]]:

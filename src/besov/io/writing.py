@@ -17,9 +17,16 @@ from besov.io.datasets import GEOTIFF, extra, flattened
 from besov.io.geotiff import raster_transform, write_geotiff
 from besov.io.meshes import MESH_OUTPUTS, write_mesh
 from besov.io.nodes import Nodes
-from besov.io.results import REALIZATION, as_columns, grid_axes, realization_coordinate
-from besov.io.sheets import Sheet, distinct, write_csv, write_parquet
-from besov.io.stores import check_store, variable_name, write_netcdf, write_zarr
+from besov.io.results import (
+    REALIZATION,
+    as_columns,
+    distinct,
+    grid_axes,
+    realization_coordinate,
+    variable_name,
+)
+from besov.io.sheets import Sheet, write_csv, write_parquet
+from besov.io.stores import check_store, write_netcdf, write_zarr
 from besov.io.systems import is_map
 from besov.io.table import Cells, Header, Table, as_texts, is_numeric
 from besov.io.times import date_texts
@@ -153,7 +160,7 @@ def _point_dataset(
     import xarray as xr
 
     titles = [header.names[column] for column in columns]
-    taken = [*map(variable_name, results), _ROW_DIMENSION, REALIZATION]
+    taken = [*results, _ROW_DIMENSION, REALIZATION]
     variables: dict[str, Any] = {}
     for name, (column, cells) in zip(
         distinct(list(map(variable_name, titles)), taken), columns.items(), strict=True
@@ -167,7 +174,7 @@ def _point_dataset(
         )
     for name, result in results.items():
         dims = (REALIZATION, _ROW_DIMENSION)[-result.ndim :]
-        variables[variable_name(name)] = (dims, result, descriptions.get(name))
+        variables[name] = (dims, result, descriptions.get(name))
     places = [name for name, (*_, attributes) in variables.items() if "standard_name" in (attributes or {})]
     dataset = xr.Dataset(variables).set_coords(places)
     if REALIZATION in dataset.dims:
