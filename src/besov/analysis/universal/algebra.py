@@ -44,7 +44,7 @@ def _(kernel: Coregional, domain: Domain) -> Facts:
 
 @rule.register
 def _(kernel: Curves, domain: Domain) -> Facts:
-    if len(np.unique(kernel.over.embed(np.array(kernel.nodes)), axis=0)) < len(kernel.nodes):
+    if len(np.unique(kernel.positions, axis=0)) < len(kernel.nodes):
         injective = no("Two of its nodes are the same.")
     elif facts_of(kernel.along, kernel.over).verdicts.strictly_positive_definite:
         injective = yes("The kernel along the curves is strictly positive definite.")

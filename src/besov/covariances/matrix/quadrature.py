@@ -15,12 +15,12 @@ from besov.errors import InputError
 # Of the outputs' variances: the mass that may be cut off, and the error of a sum.
 _TAIL, _TOLERANCE = 1e-9, 1e-8
 _MOST_TRIED, _MOST_MODES, _MOST_WAVES = 2**18, 2**16, 2**20
-_DIRECTIONS, _OCTAVES = 48, 45
+_DIRECTIONS, _OCTAVES, _DIFFERENCES = 48, 45, 12
 # A Gauss–Legendre panel of this many nodes is exact for waves that turn by so many radians in half of it.
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
 _RADIANS_PER_PANEL = 10
 
-_UNRESOLVED = (
+UNRESOLVED = (
     "Bochner's density falls too slowly, or has too sharp a jump or peak, to be summed accurately in {} "
     "dimension(s). If it ends at some frequency, or may be cut there, give that as `band`. Slow tails are "
     "fine in a smooth, real density that depends only on |p|."
@@ -43,7 +43,9 @@ class Density:
         count = _DIRECTIONS * (self.dimension > 1)
         others = np.random.default_rng(0).standard_normal((count, self.dimension))
         directions = np.vstack([np.eye(self.dimension), others / np.linalg.norm(others, axis=1)[:, None]])
-        radii = 2.0 ** np.arange(-_OCTAVES, _OCTAVES, 1 / 8 if count else 1 / 64)
+        outputs = self.at(np.ones((1, self.dimension))).shape[1]
+        per_octave = 8 if count else max(1024 // outputs**2, 64)
+        radii = 2.0 ** np.arange(-_OCTAVES, _OCTAVES, 1 / per_octave)
         frequencies = np.vstack([directions, -directions])[:, None] * radii[:, None]
         rows = frequencies.reshape(-1, self.dimension)
         masses = self.at(rows) * np.tile(radii**self.dimension, 2 * len(directions))[:, None, None]
@@ -84,25 +86,31 @@ class Density:
             if not (cut := (at_edges > _TAIL * sizes.sum(axis=0)).any(axis=1)).any():
                 return limits
             limits = limits * np.where(cut, 1.3, 1)
-        raise InputError(_UNRESOLVED.format(self.dimension))
+        raise InputError(UNRESOLVED.format(self.dimension))
+
+    @cached_property
+    def _sharpest(self) -> Floats:
+        """The frequency at which the rays came closest to a peak that a grid could step over."""
+        frequencies, masses = self._rays
+        roughness = np.abs(np.diff(np.einsum("drii->dr", masses).real, _DIFFERENCES))
+        direction, radius = np.unravel_index(roughness.argmax(), roughness.shape)
+        return frequencies[direction, radius + _DIFFERENCES // 2]
 
     @cached_property
     def fading(self) -> tuple[Waves, Floats] | None:
         """Evenly spaced waves and the offsets up to which they hold, if the kernel has faded by then."""
-        count, axes = 15, tuple(range(self.dimension))
-        shift = np.sqrt(np.arange(self.dimension) + 1 / 7) % 1
-        while self.band is None and count**self.dimension <= _MOST_TRIED:
+        count, uneven = 15, np.sqrt(np.arange(self.dimension) + 1 / 7) % 1
+        while self.band is None and count <= min(_MOST_TRIED ** (1 / self.dimension), _MOST_MODES / 2):
             steps = 2 * self._limits / count
             rows = grid([step * (np.arange(count) - count // 2) for step in steps])
-            masses, shifted = (self.at(p) * steps.prod() for p in (rows, rows + shift * steps))
+            masses = self.at(rows) * steps.prod()
+            unshifted = _summed(masses, count, 0 * steps)
             # The repeats that the spacing causes have other phases on a shifted grid, and so come to light.
-            shape = (count,) * self.dimension + masses.shape[1:]
-            own, other = (
-                np.fft.ifftn(m.reshape(shape), axes=axes, norm="forward") for m in (masses, shifted)
+            errors = (
+                _summed(self.at(rows + shift * steps) * steps.prod(), count, shift) - unshifted
+                for shift in (uneven, self._sharpest / steps % 1)
             )
-            phases = np.exp(2j * np.pi * grid([np.fft.fftfreq(count)] * self.dimension) @ shift)
-            errors = own.reshape(masses.shape) - phases[:, None, None] * other.reshape(masses.shape)
-            if masses.any() and np.all(np.abs(errors) <= _TOLERANCE * outer_stds(masses)):
+            if masses.any() and all(np.all(abs(one) <= _TOLERANCE * outer_stds(masses)) for one in errors):
                 return Waves.of(rows, masses, self.is_real), 0.5 / steps
             count = 2 * int(0.65 * count) + 1
         return None
@@ -120,16 +128,20 @@ class Density:
     @cached_property
     def _least_panels(self) -> int:
         """How many it takes to integrate the density itself."""
-        most, ones = (
-            int(_MOST_TRIED ** (1 / self.dimension) + 0.01) // (2 * len(_NODES)),
-            np.ones(self.dimension),
-        )
-        if most > 1 and (finest := self._gauss(most * ones)[1]).any():
-            for panels in 2 ** np.arange(int(math.log2(most))):
-                error = self._gauss(panels * ones)[1].sum(axis=0) - finest.sum(axis=0)
+        most = int(_MOST_TRIED ** (1 / self.dimension) + 0.01) // (2 * len(_NODES))
+        if most > 1:
+            rows, finest = self._gauss(np.full(self.dimension, most))
+            whole, sees_peaks = finest.sum(axis=0), self.band is not None or self._sees_sharpest(rows)
+            for panels in 2 ** np.arange(int(math.log2(most)) if sees_peaks else 0):
+                error = self._gauss(np.full(self.dimension, panels))[1].sum(axis=0) - whole
                 if np.all(np.abs(error) <= _TAIL * outer_stds(finest)):
                     return int(panels)
-        raise InputError(_UNRESOLVED.format(self.dimension))
+        raise InputError(UNRESOLVED.format(self.dimension))
+
+    def _sees_sharpest(self, rows: Floats) -> bool:
+        nearest = rows[np.abs((rows - self._sharpest) / self._limits).sum(axis=1).argmin()]
+        seen, sharpest = np.einsum("kii->k", self.at(np.array([nearest, self._sharpest]))).real
+        return bool(seen > sharpest / 2)
 
     def lasting(self, offsets: Floats) -> Waves:
         """Return waves that hold for points up to these offsets apart, for a kernel that fades slowly."""
@@ -157,8 +169,15 @@ class Density:
         masses = self.at(modes / periods) / periods.prod()
         outermost = masses[np.any(np.abs(modes) > 0.85 * highest, axis=1)]
         if self.band is None and np.any(np.abs(outermost).sum(axis=0) > _TOLERANCE * outer_stds(masses)):
-            raise InputError(_UNRESOLVED.format(self.dimension))
+            raise InputError(UNRESOLVED.format(self.dimension))
         return Waves.of(modes / periods, masses, self.is_real)
+
+
+def _summed(masses: Numbers, count: int, shift: Floats) -> Numbers:
+    """Return the kernel over one period, from the masses on a grid that is shifted by a share of its step."""
+    shaped = masses.reshape((count,) * len(shift) + masses.shape[1:])
+    values = np.fft.ifftn(shaped, axes=range(len(shift)), norm="forward").reshape(masses.shape)
+    return values * np.exp(2j * np.pi * grid([np.fft.fftfreq(count)] * len(shift)) @ shift)[:, None, None]
 
 
 def grid(lines: Sequence[Floats]) -> Floats:

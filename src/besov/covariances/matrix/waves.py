@@ -54,7 +54,7 @@ def outer_stds(masses: Numbers) -> Floats:
     """Return the unit of each entry: the product of its two outputs' stds."""
     stds = np.sqrt(np.abs(np.einsum("kii->ki", masses)).sum(axis=0))
     if not stds.any():
-        raise InputError("Bochner's density is zero at every frequency. It must be positive somewhere.")
+        raise InputError("Bochner's density is zero at every frequency tried. Widen it, or give its band.")
     return np.outer(*[np.where(stds > 0, stds, stds.max())] * 2)
 
 

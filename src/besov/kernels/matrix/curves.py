@@ -44,7 +44,8 @@ class Curves(Derived):
         if not (isinstance(self.along, Kernel) and self.along.is_scalar and self.kernel.is_scalar):
             raise InputError("Curves needs two kernels with one real output, such as besov.Matern().")
         nodes = require_domain(self.over).check(self.nodes, "nodes")
-        vars(self).update(nodes=read_array(nodes, "Curves' nodes", (2,), "one or more points"))
+        plain = nodes[:, 0] if nodes.shape[1] == 1 else nodes
+        vars(self).update(nodes=read_array(plain, "Curves' nodes", (1, 2), "one or more points"))
         if self.weights is not None:
             wanted = f"{len(nodes)} positive numbers, one per node"
             vars(self).update(weights=read_array(self.weights, "Curves' weights", (1,), wanted, real=True))
@@ -58,8 +59,8 @@ class Curves(Derived):
         return roots[:, None] * self.along.on(self.over)(self.nodes) * roots
 
     @property
-    def _positions(self) -> Floats:
-        return self.over.embed(np.array(self.nodes))
+    def positions(self) -> Floats:
+        return self.over.embed(self.over.check(self.nodes))
 
     def space(self, domain: Domain) -> Components:
         return AlikeComponents(domain, len(self.nodes))
@@ -76,8 +77,8 @@ class Curves(Derived):
         return self.kernel.variance_is_open or self.along.variance_is_open
 
     def searches(self, survey: Survey, stretch: float = 0.5) -> dict[str, Search]:
-        (spans,) = measure_spans([self.over], [self._positions], len(self.nodes))
-        nodes = survey._replace(domain=self.over, sample=self._positions, sites=len(self.nodes), spans=spans)
+        (spans,) = measure_spans([self.over], [self.positions], len(self.nodes))
+        nodes = survey._replace(domain=self.over, sample=self.positions, sites=len(self.nodes), spans=spans)
         along = {_ALONG + name: search for name, search in self.along.searches(nodes, stretch).items()}
         return self.kernel.searches(survey, stretch) | along
 
@@ -87,7 +88,7 @@ class Curves(Derived):
         return replace(self, kernel=self.kernel.filled(values, variance), along=along)
 
     def coupled(self, estimate: Self, domain: Domain, positions: Floats) -> Self:
-        along = self.along.coupled(estimate.along, self.over, self._positions)
+        along = self.along.coupled(estimate.along, self.over, self.positions)
         return replace(super().coupled(estimate, domain, positions), along=along)
 
     def stored(self, domain: Domain) -> Kernel:

@@ -34,9 +34,7 @@ class InputMap:
                 f"{self.target!r} it must be ({wanted}, {given})."
             )
         if self.shift is not None and len(self.shift) != wanted:
-            raise InputError(
-                f"On {self.target!r}, Mapped's shifts need {wanted} entries per output."
-            )
+            raise InputError(f"On {self.target!r}, Mapped's shifts need {wanted} entries per output.")
         if self.is_inclusion and not _is_subset(self.source, self.target):
             raise InputError(
                 f"{self.source!r} is not a part of {self.target!r}. Give Mapped the map between them as inputs."
