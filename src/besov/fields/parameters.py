@@ -101,11 +101,15 @@ class Unknowns:
     def near(self, values: Mapping[str, float], other: Parameters) -> Floats:
         """Return the point with these values, and with the noise and the amplitude of `other`."""
         domain, lag = self.survey.domain, 2 * self.survey.spans.spacing
-        own = self.kernel.filled(values).on(domain)
+        own = self.kernel.filled(self.values(self._at(values))).on(domain)
         amplitude = self._variation(own) * other.kernel.on(domain).variation(lag) / own.variation(lag)
         unit = 10 * amplitude / self.survey.variance if self._scale_is_free else 1.0
-        known = {**values, "amplitude": amplitude, "noise": other.noise_std**2 / unit}
-        return np.log([search.starting(known[name]).start for name, search in self.searches.items()])
+        return self._at({**values, "amplitude": amplitude, "noise": other.noise_std**2 / unit})
+
+    def _at(self, values: Mapping[str, float]) -> Floats:
+        """Return the point within the bounds that is nearest to these values."""
+        searches = self.searches.items()
+        return np.log([search.starting(values.get(name, search.start)).start for name, search in searches])
 
     def values(self, x: Floats) -> dict[str, float]:
         """Return what `x` holds for each of the `searches`."""

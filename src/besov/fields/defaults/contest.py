@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from besov.arrays import Floats
+from besov.errors import InputError
 from besov.fields.defaults.bench import Bench
 from besov.fields.defaults.models import Model, Proposal, itself
 from besov.fields.estimation import is_shrunk
@@ -22,8 +23,11 @@ def refined(bench: Bench, model: Model, proposal: Proposal, goal: float = math.i
     """Return the proposal fitted on the bench, starting from the model; None if its cost misses `goal`."""
     data, unknowns, starts = proposal
     evaluate = partial(unknowns.evaluate, bench.likelihood(data))
-    trials = filter(None, (evaluate(unknowns.near(start, model.parameters)) for start in starts))
-    first = min(trials, key=lambda trial: trial.innovations.cost, default=None)
+    try:
+        points = [unknowns.near(start, model.parameters) for start in starts]
+    except InputError:  # the domain refuses this kernel
+        return None
+    first = min(filter(None, map(evaluate, points)), key=lambda trial: trial.innovations.cost, default=None)
     best = first and hasten(evaluate, first, unknowns.region, _NEGLIGIBLE, goal)
     if not best or best.innovations.cost > goal or is_shrunk(data, best.parameters, unknowns.survey.variance):
         return None
