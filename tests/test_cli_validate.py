@@ -23,7 +23,9 @@ def tables(tmp_path, monkeypatch):
     return pd.read_csv("train.csv"), pd.read_csv("test.csv")
 
 
-@pytest.mark.parametrize("options", ["--plot out.png", "--folds 3 --blocks 6", "--test test.csv"])
+@pytest.mark.parametrize(
+    "options", ["--plot out.png", "--folds 3 --blocks 6", "--test test.csv --transform log"]
+)
 def test_the_command_prints_and_writes_the_library_s_result(options, tables, capsys):
     model = "--nu 1.5 --length 0.3 --variance 1 --noise 0.1 --covariates h"
     assert run(f"validate train.csv --value v {model} -o out.csv {options}".split()) == 0

@@ -1,4 +1,4 @@
-"""The rows of all.py, a section to a module. To add one, write a function under `@feature` that returns a `Case`."""
+"""The rows of all.py, a section to a module. A row is a function under `@feature` that returns a `Case`."""
 
 from importlib import import_module
 

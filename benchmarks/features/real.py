@@ -1,4 +1,4 @@
-"""Default fits to real data, scored on measurements that were held out. The splits do not depend on the seed."""
+"""Default fits to real data, scored on measurements that were held out. The splits are fixed."""
 
 import numpy as np
 import pandas as pd

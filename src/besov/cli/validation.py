@@ -55,12 +55,12 @@ def validate(
         import pandas
 
         from besov import io
-        from besov.cli import jobs
+        from besov.cli.delivery import summary
 
         if output is not None:
             io.output_format(output)
         data = source.read()
-        held_out = data if test is None else _read_like(data, replace(source, file=test))
+        held_out = data if test is None else _read_test(test, source, data)
         field = model.fit(data)
         with io.naming_lines(held_out.path, held_out.lines):
             if test is None:
@@ -78,13 +78,15 @@ def validate(
             save_validation(plot, validation)
     # The scores are the result, so they are printed even with --quiet.
     written = ", ".join(str(path) for path in (output, plot) if path is not None)
-    say(f"{jobs.summary(field, ())}\n\n" * (not quiet) + validation.summary("line", held_out.lines))
+    say(f"{summary(field, ())}\n\n" * (not quiet) + validation.summary("line", held_out.lines))
     if written and not quiet:
         say(f"{'wrote':<12} {written}")
 
 
-def _read_like(data: "Measurements", source: Source) -> "Measurements":
-    test = source.read()
+def _read_test(path: Path, source: Source, data: "Measurements") -> "Measurements":
+    # These three describe the main file only.
+    reading = replace(source.reading, separator=None, header=None, sheet=None)
+    test = replace(source, file=path, reading=reading).read()
     if repr(test.domain) != repr(data.domain) or test.labels.dates != data.labels.dates:
         raise InputError(
             f"The sites of {test.path} are given by {', '.join(test.labels.coordinates)}, unlike those of "

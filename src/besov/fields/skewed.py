@@ -79,7 +79,9 @@ class SkewedField(Field):
     ) -> Floats:
         return self._transform.std(*self._law(targets, noise, error_std, covariates))
 
-    def measurement_std(self, std: ArrayLike, error_std: ArrayLike | None = None) -> Floats:
+    def measurement_std(
+        self, std: ArrayLike, error_std: ArrayLike | None = None, *, targets: ArrayLike | None = None
+    ) -> Floats:
         raise InputError("After a transform the noise grows with the value. Use std(targets, noise=True).")
 
     def quantile(
