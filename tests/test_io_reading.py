@@ -73,6 +73,12 @@ SAVED = {
             ["A", "La Paz", "C", "D by the E", ""], POINTS, VALUES, strict=True
         )
     ),
+    "r's write.table": '"lon" "lat" "temp"' + CLEAN.strip()[12:].replace(",", " ").replace("\n", '\n"r" '),
+    "a rule below the units": CLEAN.replace("temp\n", "temp\ndeg,deg,K\n---,---,---\n"),
+    "more notes than rows": "Note 1 says what was done here\n" * 30 + CLEAN.replace(",", ";"),
+    "very many comments": "# measured with care, in 2011\n" * 400 + CLEAN,
+    "minutes in columns": "lon_deg,lon_min,lat_deg,lat_min,temp\n"
+    "7,30,46,15,12.5\n-8,15,47,0,-3\n9,0,45,30,0.75\n10,30,44,0,8\n11,0,43,30,4.25\n",
     "gslib": "Stations\n3\nlon\nlat\ntemp   deg C\n" + CLEAN.partition("\n")[2].replace(",", " "),
     "hemispheres in columns": "lon,ew,lat,ns,temp\n"
     + "".join(
@@ -94,6 +100,10 @@ def test_columns_by_position_lose_no_row_where_nothing_names_them(read):
     rows = CLEAN.replace("lon,lat,temp", "Stations in July").replace("\n", "\nA,").removesuffix("A,")
     data = read(rows, value="4", coordinates=("2", "3"), domain="earth")
     assert_array_equal(np.c_[data.points, data.values], np.c_[POINTS, VALUES])
+
+
+def test_a_minimum_is_not_taken_for_minutes(read):
+    assert_array_equal(read("lon_deg,lat_deg,temp_min,temp\n1,2,3,4\n").points, [[1, 2]])
 
 
 def test_a_name_comes_before_a_position(read):
@@ -267,6 +277,7 @@ REFUSED = {
         "line 2.*quotation",
     ),
     "short row among spaces": (CLEAN.replace(",", " ") + "1 2\n", "line 7: the row has 2 cells"),
+    "means": ("id,x,y,temp\na,1,2,3\nb,3,2,1\nMean,2,2,2\n", "line 4: 'Mean' marks a summary"),
     "no header": (CLEAN.partition("\n")[2], "--coords 1,2 --value 3"),
     "columns numbered by pandas": (CLEAN.replace("lon,lat,temp", "0,1,2"), "--header 1 or --header 0"),
     "binary": (bytes(range(256)), "--encoding"),

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from besov.arrays import Floats
+from besov.domains.names import fold
 from besov.io.notation import Notation
 from besov.io.numbers import convert, read_numbers, to_number
 from besov.io.table import Table, is_numeric
@@ -42,16 +43,31 @@ def to_degrees(text: str, hemispheres: str) -> float:
 
 
 def read_angles(table: Table, columns: Sequence[int], notation: Notation) -> list[Floats]:
-    """Return the longitudes and the latitudes in two columns."""
-    angles = [
-        _read(table, column, notation, name) for column, name in zip(columns, _HEMISPHERES, strict=True)
-    ]
-    east, north = _signs(table, columns[0] + 1, "EW"), _signs(table, columns[1] + 1, "NS")
+    """Return the longitudes and the latitudes in two columns, and in any that go on with their parts."""
+    lon, after_lon = _with_parts(table, columns[0], notation, "longitude")
+    lat, after_lat = _with_parts(table, columns[1], notation, "latitude")
+    east, north = _signs(table, after_lon, "EW"), _signs(table, after_lat, "NS")
     if east is None or north is None:
-        return angles
-    return [
-        np.where(angle < 0, angle, angle * sign) for angle, sign in zip(angles, (east, north), strict=True)
-    ]
+        return [lon, lat]
+    return [np.where(lon < 0, lon, lon * east), np.where(lat < 0, lat, lat * north)]
+
+
+def _with_parts(table: Table, column: int, notation: Notation, name: str) -> tuple[Floats, int]:
+    """Return the angles in columns such as lat_deg, lat_min and lat_sec, and the place of the next column."""
+    angles, names = _read(table, column, notation, name), [*map(fold, table.header.names), ""]
+    stem, degrees, _ = names[column].partition("deg")
+    if degrees and not np.any(angles % 1 > 0):
+        for word, per_degree in (("min", 60), ("sec", 3600)):
+            if not names[column + 1].startswith(stem + word):
+                break
+            column += 1
+            parts = read_numbers(table, column, notation)
+            if (beyond := np.flatnonzero(np.abs(parts) >= 60)).size:
+                raise table.fault(
+                    column, beyond, "is 60 or more. If it is no part of an angle, rename its column."
+                )
+            angles = angles + np.copysign(parts / per_degree, angles)
+    return angles, column + 1
 
 
 def _read(table: Table, column: int, notation: Notation, name: str) -> Floats:

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from besov.threads import thread_count
 
 _SEPARATORS = ",;\t| "
 _LINES_SNIFFED, _CHARACTERS_SNIFFED = 40, 20_000
+_DIGIT = re.compile(r"\d")
 _BLOCK_BYTES = 2**22
 
 
@@ -31,9 +32,10 @@ def read_delimited(path: Path, notation: Notation) -> Table:
     """Read text whose cells are set apart by a separator, by spaces or by their places in the line."""
     # Programs with cells of a fixed width pad them with NULs.
     data = read_text(path, notation.encoding).replace("\0", "").encode()
-    head = list(islice(_lines(data), ROWS_SAMPLED + (notation.header or 0)))
-    separator = notation.separator or _sniffed(head)
-    sample = list(_rows(path, head, separator))
+    top = notation.header or 1
+    head = _head(data, top - 1 + ROWS_SAMPLED)
+    separator = notation.separator or _sniffed(head[top - 1 :])
+    sample = list(_rows(path, head[top - 1 :], separator, top))
     header, start = _gslib_header(path, head, sample) if notation.header is None else (None, None)
     if header is None:
         header, start = find_header(path, sample, notation.header)
@@ -49,12 +51,26 @@ def _lines(data: bytes) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
 
 
+def _head(data: bytes, count: int) -> list[str]:
+    """Return the first lines, of which `count` are not comments."""
+    head = []
+    for line in _lines(data):
+        head.append(line)
+        if not (count := count - (not line.startswith("#"))):
+            break
+    return head
+
+
 def _sniffed(head: list[str]) -> str:
     from clevercsv import Detector
 
-    # The last lines are the least likely to be titles.
-    lines = [line.rstrip("\r\n") + "\n" for line in head if line.strip()][-_LINES_SNIFFED:]
-    dialect = Detector().detect("".join(lines)[:_CHARACTERS_SNIFFED], _SEPARATORS, method="consistency")
+    lines = [line.rstrip("\r\n") + "\n" for line in head if line.strip()]
+    # Titles and notes are prose, so the sample is the lines that are as rich in digits as the last ones.
+    shares = np.array([len(_DIGIT.findall(line)) / len(line) for line in lines] or [0])
+    is_row = shares >= np.median(shares[-5:]) / 2
+    is_row[max(is_row.argmax() - 1, 0)] = True
+    sample = "".join(list(compress(lines, is_row))[-_LINES_SNIFFED:])[:_CHARACTERS_SNIFFED]
+    dialect = Detector().detect(sample, _SEPARATORS, method="consistency")
     return (dialect and dialect.delimiter) or ","
 
 
@@ -97,6 +113,9 @@ def _spaced(header: Header, lines: list[str], start: int) -> Table:
     """Read a table with spaces between its cells. If cells are empty or hold spaces, they must line up."""
     body = [text if not text.lstrip().startswith("#") else "" for text in lines[start - 1 :]]
     rows = list(_rows(header.path, body, " ", start))
+    if body[0].startswith('"') and len(rows[0].cells) == len(header.names) + 1:
+        # R names every column but that of its rows' names.
+        header = replace(header, names=("", *header.names))
     if any(len(row.cells) not in (0, len(header.names)) for row in rows):
         top = [_uncommented(lines[header.line - 1])] if header.line else []
         aligned = _aligned([*top, *body])

@@ -22,6 +22,7 @@ ROWS_SAMPLED = 300
 _CELLS_SAMPLED = 5000
 # A number, a date or an angle, in any notation.
 _NUMERAL = re.compile(r"([NSEW] ?)?[^\w#]*\d[\W\deEdmsTZNSW]*")
+_RULE = re.compile(r"[-=_:+]{3,}")
 
 
 class Row(NamedTuple):
@@ -50,9 +51,9 @@ def find_header(path: Path, sample: Iterable[Row], chosen: int | None) -> tuple[
 
     `chosen` is the header's line, or 0 if there is none, where the user has said so.
     """
-    rows = [row for row in sample if row.filled]
+    rows = [row for row in sample if row.filled and not all(map(_RULE.fullmatch, row.filled))]
     if not rows:
-        raise InputError(f"{path} is empty.")
+        raise InputError(f"{path} is empty{f' from line {chosen} on' * bool(chosen)}.")
     start = _first_data(rows)
     if chosen is None:
         place = _likeliest_header(path, rows, start)
@@ -78,7 +79,7 @@ def _is_numeral(cell: str) -> bool:
 def _first_data(rows: list[Row]) -> int | None:
     """Return the place of the first row that is like the last ones, if they have numbers."""
     least = min(2, statistics.median_high(row.numerals for row in rows[-5:]))
-    body = [row for row in rows[len(rows) // 2 :] if row.numerals >= least]
+    body = [row for row in rows[len(rows) // 2 :] if row.numerals >= least and not row.is_comment]
     if not (least and body):
         return None
     widths, words = [len(row.cells) for row in body], max(len(row.words) for row in body)

@@ -24,6 +24,7 @@ from besov.io.times import holds_dates, to_days
 
 # Fewer rows than this can add up by chance.
 _FEWEST_SUMMED = 4
+_SUMMARIES, _MOST_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "median"}, 5
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ def read_measurements(
         raise InputError(f"{path} has a header but no rows.")
     for column, text in conditions:
         table = _rows_where(table, column, text, notation)
+    _refuse_summaries(table)
     values = np.column_stack(
         [read_quantity(table, column, notation, needed=None) for column in chosen.values]
     )
@@ -158,6 +160,19 @@ def choose_columns(header: Header, wanted: Labels, domain: str | Discrete | None
         crs=None if isinstance(space_of(space) or space, Sphere) else header.crs,
     )
     return Choice(space, values, coordinates, errors, covariates, labels)
+
+
+def _refuse_summaries(table: Table) -> None:
+    """Refuse last rows that are labelled as totals or means, which would pass for sites."""
+    last = table.take(np.arange(len(table.lines))[-_MOST_SUMMARIES:])
+    for column in list(table.columns)[:2]:
+        spellings, codes = last.spellings(column)
+        labelled = np.array([fold(text).rstrip(":") in _SUMMARIES for text in spellings])[codes]
+        for row in np.flatnonzero(labelled):
+            # A column may also say which statistic each row holds, and then it says so more than once.
+            everywhere, places = table.spellings(column)
+            if len(places) > 1 and np.sum(places == everywhere.index(spellings[codes[row]])) == 1:
+                raise last.fault(column, [row], "marks a summary, not a site. Remove the row.")
 
 
 def _refuse_totals(table: Table, value: int, numbers: Floats) -> None:

@@ -71,8 +71,8 @@ class Header:
         """Return the error for something that is not among the columns."""
         if self.line is None:
             seen = (
-                f"No line names its {len(self.names)} columns, so give their positions, as in --coords 1,2 "
-                "--value 3. If a line does, add --header LINE."
+                "No line names its columns, so give their positions, as in --coords 1,2 "
+                "--value 3. If a line does, add --header LINE or --separator."
             )
         elif not self.line:
             seen = f"It has {listing(self.names)}. {remedy}"
