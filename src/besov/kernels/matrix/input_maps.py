@@ -27,7 +27,7 @@ class InputMap:
     def __post_init__(self) -> None:
         given, wanted = len(self.source.axes), len(self.target.axes)
         if self.matrix is not None and not isinstance(self.source, Euclidean | Box):
-            raise InputError(f"A matrix cannot map the points of {self.source!r}. Give inputs as a function.")
+            raise InputError(f"A matrix cannot map the points of {self.source!r}. Give a function.")
         if self.matrix is not None and self.matrix.shape != (wanted, given):
             raise InputError(
                 f"Mapped's inputs has shape {self.matrix.shape}, but from {self.source!r} into "
