@@ -1,6 +1,6 @@
 """Where to measure."""
 
-from besov.design.densities import christoffel, sampling_density
+from besov.design.densities import christoffel, proved_budget, sampling_density
 from besov.design.nets import Net, net
 from besov.design.sequential import Design, greedy
 from besov.design.subsampling import subsample
@@ -14,6 +14,7 @@ __all__ = [
     "geometry",
     "greedy",
     "net",
+    "proved_budget",
     "quasi_uniform",
     "sampling_density",
     "subsample",

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from besov.arguments import as_count, frozen
-from besov.arrays import Floats, Indices
+from besov.arrays import Floats, Indices, as_number
 from besov.domains import Domain
 from besov.errors import InputError
 from besov.kernels import Kernel
@@ -63,6 +63,15 @@ def christoffel(
 def sampling_density(basis: Basis, points: ArrayLike, density: Kind = "simple") -> Floats:
     """Return the ρ that `christoffel` draws from, against the domain's measure scaled to 1."""
     return Density.of(basis, density).at(basis.domain.embed(basis.domain.check(points)))
+
+
+def proved_budget(count: int, r: float = 2, c: float = 13.04) -> int:
+    """Return m = ⌊n/(c·r·ln n)⌋. The theory covers m − 1 functions, and fails with a chance of order n^(1−r).
+
+    The paper has c = 10 for the torus. In practice `christoffel` supports several times as many functions.
+    """
+    count = as_count(count, "count", 2)
+    return math.floor(count / (as_number(c, "c") * as_number(r, "r", above=1) * math.log(count)))
 
 
 def _enough_sites(functions: int) -> int:

@@ -26,8 +26,8 @@ from besov.recovery.sites import read_design
 from besov.recovery.tail import Tail, beyond
 from besov.solvers import Problem
 
-# Of the values' magnitude: no residual is taken to be smaller.
-_ROUNDING = 1e-15
+# Of the values' magnitude: no residual is taken to be smaller, by direct sums and by a transform.
+_ROUNDING, _TRANSFORM_ERROR = 1e-15, 1e-13
 _CONFIDENCE = (0.025, 0.975)
 
 
@@ -111,7 +111,8 @@ class Expansion(Recovered[Projection]):
         if not (spare := sites - len(self.basis)):
             return model
         residuals = self.values - self._method.evaluate(self._coefficients, positions)[:, 0]
-        rounding = _ROUNDING * (float(np.abs(self.values).max()) or 1.0)
+        magnitude = float(np.abs(self.values).max()) or 1.0
+        rounding = magnitude * (_TRANSFORM_ERROR if self.basis.series else _ROUNDING)
         # The fit absorbs its share of whatever is white.
         seen, share = max(weights @ residuals**2, rounding**2), spare / sites
         least, most = seen * spare / chdtri(spare, _CONFIDENCE)
