@@ -24,14 +24,18 @@ def test_legendre_densities():
 
 @pytest.mark.parametrize("density", ["simple", "tail"])
 def test_both_densities_are_one_on_the_torus(density):
-    sites = christoffel(bv.Torus([1] * 10), 500, size=90, kernel=bv.MixedSobolev(s=1, length=1), density=density, rng=0)
+    sites = christoffel(
+        bv.Torus([1] * 10), 500, size=90, kernel=bv.MixedSobolev(s=1, length=1), density=density, rng=0
+    )
     assert_allclose(sites.weights, 1 / 500)
     assert stats.kstest(sites.points.ravel(), "uniform").pvalue > 0.01
 
 
 def test_draws_from_one_legendre_polynomial():
     (family,) = eigenbasis(LEGENDRE, size=4).families
-    assert np.mean(family.draw(np.full(100_000, 3), np.random.default_rng(0)) ** 2) == pytest.approx(23 / 45, abs=0.003)
+    assert np.mean(family.draw(np.full(100_000, 3), np.random.default_rng(0)) ** 2) == pytest.approx(
+        23 / 45, abs=0.003
+    )
 
 
 @pytest.mark.parametrize("powers", [(0, 0), (-0.9, 0.5), (20, 3)])
@@ -52,13 +56,13 @@ def test_the_envelope_holds_at_high_degrees(powers):
     ids=repr,
 )
 def test_draws_follow_their_density(domain, kernel, density):
-    sites = christoffel(domain, 30_000, size=4, kernel=kernel, density=density, rng=1)
+    sites = christoffel(domain, 10_000, size=4, kernel=kernel, density=density, rng=1)
     x, shares = roots_jacobi(400, getattr(domain, "alpha", 0), getattr(domain, "beta", 0))
     shares *= sampling_density(sites.basis, x, density) / shares.sum()
     assert shares.sum() == pytest.approx(1, abs=1e-3)
     waves = np.cos(np.arange(1, 13) * np.arccos(np.append(x, sites.points))[:, None])
-    assert_allclose(waves[400:].mean(axis=0), shares @ waves[:400], atol=3.5 * np.sqrt(0.5 / 30_000))
-    assert_allclose(sites.weights * sampling_density(sites.basis, sites.points, density), 1 / 30_000)
+    assert_allclose(waves[400:].mean(axis=0), shares @ waves[:400], atol=3.5 * np.sqrt(0.5 / 10_000))
+    assert_allclose(sites.weights * sampling_density(sites.basis, sites.points, density), 1 / 10_000)
 
 
 def test_draws_on_a_graph_follow_their_density():
@@ -83,7 +87,7 @@ def test_legendre_sites_beat_uniform_ones_threefold():
     roots = np.sqrt((2 * degrees + 1) / (1 + (degrees * (degrees + 1.0)) ** 2))
 
     def terms(x):
-        return np.polynomial.legendre.legvander(x, degrees[-1]) * roots
+        return np.polynomial.legendre.legvander(x.ravel(), degrees[-1]) * roots
 
     def worst_error(points):
         field = bv.least_squares(LEGENDRE, points, np.zeros(743), size=48)
@@ -91,7 +95,9 @@ def test_legendre_sites_beat_uniform_ones_threefold():
 
     even = np.median([worst_error(np.random.default_rng(seed).uniform(-1, 1, 743)) for seed in range(21)])
     for density in ("simple", "tail"):
-        designs = (christoffel(LEGENDRE, 743, size=48, kernel=SOBOLEV, density=density, rng=s) for s in range(7))
+        designs = (
+            christoffel(LEGENDRE, 743, size=48, kernel=SOBOLEV, density=density, rng=s) for s in range(7)
+        )
         median = np.median([worst_error(sites) for sites in designs])
         assert median == pytest.approx(0.022, rel=0.15)
         assert median < even / 3

@@ -16,7 +16,9 @@ TURN = 2 * np.pi
 
 
 def ring(nodes):
-    return bv.Graph(scipy.sparse.diags_array([1.0] * 4, offsets=[1, -1, nodes - 1, 1 - nodes], shape=(nodes,) * 2))
+    return bv.Graph(
+        scipy.sparse.diags_array([1.0] * 4, offsets=[1, -1, nodes - 1, 1 - nodes], shape=(nodes,) * 2)
+    )
 
 
 def uniform(basis, count):
@@ -77,7 +79,9 @@ def test_hyperbolic_crosses_in_both_norms(norm, products, counts, trace):
     basis = eigenbasis(torus, size=counts[-1], kernel=kernel)
     weights = np.prod(1 + basis.degrees ** (2 if norm == "usual" else 1), axis=1)
     assert_array_equal(weights, np.repeat(products, np.diff([0, *counts])))
-    assert_allclose(multipliers(kernel, torus, basis.frequencies)[basis.shell_of] ** -1, weights ** (1 + (norm == "#")))
+    assert_allclose(
+        multipliers(kernel, torus, basis.frequencies)[basis.shell_of] ** -1, weights ** (1 + (norm == "#"))
+    )
     assert kernel.on(torus)([0, 0])[0, 0] == pytest.approx(trace, rel=1e-8)
     shells = basis.shells.tolist()
     assert (shells.index([1, 1]) < shells.index([2, 0])) == (norm == "usual")

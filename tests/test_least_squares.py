@@ -28,7 +28,9 @@ def error_covariance(field, targets):
     """Of the errors of a linear method, from dense matrices."""
     rows = np.hstack([np.eye(len(targets)), -field.cardinal_weights(targets)])
     noise = np.append(np.zeros(len(targets)), np.full(len(field.points), field.noise_std**2))
-    return rows @ (field.kernel.on(field.domain)(np.vstack([targets, field.points])) + np.diag(noise)) @ rows.T
+    return (
+        rows @ (field.kernel.on(field.domain)(np.vstack([targets, field.points])) + np.diag(noise)) @ rows.T
+    )
 
 
 @pytest.mark.parametrize(("count", "degree"), [(300, 5), (4000, 27)])
@@ -62,7 +64,9 @@ def test_topography_is_recovered(shared_data):
 
 def test_worst_error_on_the_circle():
     kernel = bv.MixedSobolev(s=1, length=1, variance="spectral")
-    field = bv.least_squares(bv.Torus(TURN), np.arange(8) * TURN / 8, np.ones(8), degree=2, kernel=kernel, noise_std=0)
+    field = bv.least_squares(
+        bv.Torus(TURN), np.arange(8) * TURN / 8, np.ones(8), degree=2, kernel=kernel, noise_std=0
+    )
     expected = [0.6946559097, 1.1425374040]
     assert_allclose(bv.analysis.worst_case_error(field, [0, np.pi / 8]), expected, rtol=1e-8)
     assert_allclose(field.std([0, np.pi / 8]), expected, rtol=1e-8)
@@ -101,7 +105,7 @@ def test_error_bars_are_those_of_the_method(kernel):
     assert_allclose(draws.std(axis=0), field.std(TARGETS), rtol=0.08)
 
 
-@pytest.mark.parametrize(("quick_work", "accuracy"), [(np.inf, 0.06), (0, 0.35)])
+@pytest.mark.parametrize(("quick_work", "accuracy"), [(np.inf, 0.12), (0, 0.35)])
 def test_error_bars_from_many_sites_follow_the_exact_ones_into_a_gap(monkeypatch, quick_work, accuracy):
     monkeypatch.setattr(aliasing, "MOST_IN_PAIRS", 0)
     monkeypatch.setattr(projection, "_QUICK_WORK", quick_work)

@@ -37,9 +37,14 @@ def test_one_site_on_its_centre():
 
 
 def test_gamma_falls_as_centres_are_added():
-    gammas = [bv.network(BALL, SITES, VALUES, centres=count).gamma for count in (50, 60, 75, 100, 200)]
-    assert gammas[0] > 4
-    assert_allclose(gammas[1:], [2.22, 1.58, 1.25, 1.07], rtol=0.15)
+    # With few centres γ depends much on how the sites happen to be turned.
+    turned = [Rotation.from_quat(q).apply(SITES) for q in np.random.default_rng(0).normal(size=(5, 4))]
+    gammas = [
+        np.median([bv.network(BALL, sites, VALUES, centres=count).gamma for sites in turned])
+        for count in (50, 60, 75, 100, 200)
+    ]
+    assert gammas[0] > gammas[1] > 2
+    assert_allclose(gammas[2:], [1.58, 1.25, 1.07], rtol=0.03)
     assert len(bv.network(BALL, SITES, VALUES).centres) == 100
 
 
@@ -64,7 +69,9 @@ def test_the_network_solves_the_saddle_point_system():
     system = np.block([[gram, at_sites.T], [at_sites, np.zeros((50, 50))]])
     weights = np.linalg.solve(system, np.append(np.zeros(70), VALUES))[:70]
     assert_allclose(field.mean(TARGETS), zonal(3, TARGETS, field.centres) @ weights, atol=1e-7)
-    assert_allclose(field.smooth.on(BALL)(TARGETS, field.centres) @ field.weights, field.mean(TARGETS), atol=1e-7)
+    assert_allclose(
+        field.smooth.on(BALL)(TARGETS, field.centres) @ field.weights, field.mean(TARGETS), atol=1e-7
+    )
     assert_allclose(field.cardinal_weights(TARGETS) @ VALUES, field.mean(TARGETS), atol=1e-12)
 
 
@@ -110,7 +117,12 @@ def test_a_gram_matrix_beyond_double_precision():
     def points(theta):
         return np.column_stack([np.cos(theta), np.sin(theta)])
 
-    options = {"alpha": alpha, "beta": beta, "trend": None, "centres": points(np.arange(count) * 2 * np.pi / count)}
+    options = {
+        "alpha": alpha,
+        "beta": beta,
+        "trend": None,
+        "centres": points(np.arange(count) * 2 * np.pi / count),
+    }
     field = bv.network(bv.Hypersphere(1), points(angles[:8]), np.sin(angles[:8] ** 2), **options)
     assert_allclose(field.mean(points(angles[8:])), expected.real, atol=1e-7)
 
@@ -127,7 +139,9 @@ def test_it_is_a_field_on_the_globe(tmp_path):
     field, targets = bv.network(earth, sites, values, kernel=kernel), sites[:9] * 0.9
     assert_allclose(field.std(targets), bv.analysis.worst_case_error(field, targets), rtol=1e-8)
     assert_allclose(field.std(sites), 0, atol=1e-6)
-    assert_allclose(bv.network(bv.Sphere(), sites, values + 1e6).mean(targets) - 1e6, field.mean(targets), atol=1e-7)
+    assert_allclose(
+        bv.network(bv.Sphere(), sites, values + 1e6).mean(targets) - 1e6, field.mean(targets), atol=1e-7
+    )
     assert field.grid(90)["mean"].sel(lon=0, lat=0) == pytest.approx(field.mean([0, 0])[0])
     field.save(tmp_path / "network.besov")
     for copy in (bv.load(tmp_path / "network.besov"), pickle.loads(pickle.dumps(field))):

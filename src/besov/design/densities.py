@@ -111,7 +111,7 @@ class Density:
         """The tail's trace in each shell of the larger basis, and last in all that follow."""
         assert self.tail is not None
         sizes = self.tail.larger.shell_sizes
-        rest = max(1 - self.tail.multipliers @ sizes, 0) if self.tail.goes_on else 0
+        rest = max(1 - float(self.tail.multipliers @ sizes), 0) if self.tail.goes_on else 0
         return np.append(self.tail.next_multipliers * sizes, rest)
 
     def at(self, positions: Floats) -> Floats:

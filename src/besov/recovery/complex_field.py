@@ -25,7 +25,7 @@ def parts_of(values: Any) -> list[Any]:
     """Return real values as they are, and complex ones as two parts that are missing in the same rows."""
     if not np.iscomplexobj(values):
         return [values]
-    numbers = np.atleast_1d(np.ma.filled(np.ma.asarray(values, complex), np.nan))
+    numbers: Complexes = np.atleast_1d(np.ma.filled(np.ma.asarray(values, complex), np.nan))
     require(~np.isinf(numbers), "The value is infinite in {rows}. Fix it, or mark it missing (NaN).")
     return [np.where(np.isnan(numbers), np.nan, part) for part in (numbers.real, numbers.imag)]
 

@@ -155,7 +155,7 @@ class Interpolation(Method):
         basis = eigenbasis(self.domain, degree=degree)
         roots = (1 + (self.length * basis.frequencies[basis.shell_of]) ** 2) ** (-self.beta / 2)
         with serial_blas():
-            return self._gamma(np.linalg.qr(roots * basis.values(self.positions).T, mode="r"))
+            return self._gamma(qr(roots * basis.values(self.positions).T, mode="raw")[1])
 
     def _gamma(self, triangle: Floats) -> float:
         """Return √λ_max((RᵀR)⁻¹ Ψ) for the triangle R."""

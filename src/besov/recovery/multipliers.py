@@ -9,7 +9,7 @@ from besov.arrays import Floats
 from besov.covariances.product import lengths_by_direction
 from besov.domains import Domain
 from besov.errors import InputError
-from besov.kernels import MixedSobolev, Spectral
+from besov.kernels import Kernel, MixedSobolev, Spectral
 from besov.kernels.base import Elementary, SpectralKernel
 from besov.kernels.spectral import SampledSpectral
 from besov.spectra import SampledSpectrum, SobolevSpectrum, Spectrum
@@ -38,7 +38,7 @@ def variance_ratio(kernel: Elementary, other: Elementary, domain: Domain) -> flo
 
 
 @singledispatch
-def _formula(kernel: Elementary, domain: Domain, frequencies: Floats) -> Floats:
+def _formula(kernel: Kernel, domain: Domain, frequencies: Floats) -> Floats:
     """Return the multipliers under `variance="spectral"`."""
     raise TypeError(f"{kernel!r} has no spectrum")
 

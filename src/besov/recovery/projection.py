@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,8 @@ _WORST_CONDITION = 1e7
 _MOST_STEPS, _MOST_CORRECTIONS = 1000, 4
 # Relative to the right side: the residual of one solve, and the one that corrections aim at.
 _ONE_SOLVE, _CORRECTED = 1e-7, 1e-13
+# Of a random right side with entries near 1, and so well below its part along any one direction.
+_TRIAL_RESIDUAL = 1e-3
 _ROWS_AT_ONCE, _REFLECTORS_AT_ONCE = 1024, 32
 _REMEDY = "Lower size or degree, add sites in the gaps, or use besov.fit, which bridges gaps."
 
@@ -91,8 +93,7 @@ class Projection(Method):
         series = self.basis.series
         if series is None or self._work <= _QUICK_WORK:
             return None
-        iteration = _Iteration(*series.gram(self.weights, self.positions))
-        if iteration.converges(len(self.basis)):
+        if iteration := _Iteration(*series.gram(self.weights, self.positions)).tried(len(self.basis)):
             return iteration
         if self._work > _MOST_WORK:
             raise SolveError(
@@ -108,7 +109,7 @@ class Projection(Method):
         """Return (ΦᵀWΦ)⁻¹ · columns, with residuals no larger than `goals`."""
         if iteration := self._iteration:
             return np.column_stack(
-                spread(lambda job: iteration.solve(*job), list(zip(columns.T, goals, strict=True)))
+                spread(lambda job: iteration.solve(*job)[0], list(zip(columns.T, goals, strict=True)))
             )
         return cho_solve((self.factor, False), columns, check_finite=False)
 
@@ -169,29 +170,26 @@ class Projection(Method):
         return {"functions": len(self.basis), "iterations": steps}
 
 
-@dataclass(eq=False)
-class _Iteration:
+class _Iteration(NamedTuple):
     gram: Operator
     precondition: Operator
     steps: int = 0
-    """Those of all solves so far."""
+    """Those that a random right side took."""
 
-    def converges(self, size: int) -> bool:
-        """Try a random right side. Data would converge even if the sites left a function undetermined."""
+    def tried(self, size: int) -> Self | None:
+        """Solve for a random right side. Data would converge even if a function were left undetermined."""
         probe = np.random.default_rng(0).standard_normal(size)
         try:
             with serial_blas():
-                solution = self.solve(probe, 0.01)
+                solution, steps = self.solve(probe, _TRIAL_RESIDUAL, _MOST_STEPS)
+                condition = np.linalg.norm(solution) * np.linalg.norm(self.gram(probe)) / size
         except SolveError:
-            return False
-        return bool(np.linalg.norm(solution) * np.linalg.norm(self.gram(probe)) < _WORST_CONDITION * size)
+            return None
+        return self._replace(steps=steps) if condition < _WORST_CONDITION else None
 
-    def solve(self, right: Floats, goal: float) -> Floats:
+    def solve(self, right: Floats, goal: float, most: int = 10 * _MOST_STEPS) -> tuple[Floats, int]:
         iterates = conjugate_gradients(self.gram, self.precondition, np.ascontiguousarray(right))
-        for step, (solution, residual, _) in enumerate(
-            islice(iterates, 10 * _MOST_STEPS if self.steps else _MOST_STEPS)
-        ):
+        for steps, (solution, residual, _) in enumerate(islice(iterates, most)):
             if math.sqrt(residual @ residual) <= goal:
-                self.steps += step
-                return solution
+                return solution, steps
         raise SolveError(f"Least squares did not converge, because the sites are too uneven. {_REMEDY}")

@@ -65,7 +65,7 @@ class WaveSeries(Series):
             scipy.fft.fftfreq(count, width / count) for count, width in zip(self._grid, widths, strict=True)
         ]
         blurred = scipy.fft.ifftn(sums * reduce(np.multiply.outer, [np.exp(-(u**2) / 2) for u in lines])).real
-        for axis in np.flatnonzero(self._mirrored):
+        for axis in np.flatnonzero(self._mirrored).tolist():
             blurred = blurred + np.roll(np.flip(blurred, axis), 1, axis)
         return scipy.fft.ifftn(sums, norm="forward").real, blurred
 
