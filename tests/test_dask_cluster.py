@@ -51,7 +51,9 @@ def test_a_fit_from_parquet_to_zarr_survives_the_loss_of_a_worker(cluster, tmp_p
     table.assign(part=np.arange(1600) % 5).to_parquet(tmp_path / "rows", partition_cols="part")
     with distributed.connect(cluster.scheduler_address) as client:
         client.register_plugin(StopsAWorker(client.run(os.getpid)))
-        field = distributed.fit(EARTH, tmp_path / "rows", "temp", kernel=bv.Matern(nu=1.5), tile_sites=400)
+        field = distributed.fit(
+            EARTH, tmp_path / "rows", "temp", kernel=bv.Matern(nu=1.5), tile_sites=400, sample_sites=400
+        )
         distributed.to_zarr(distributed.grid(field, 2, chunks=12), tmp_path / "map.zarr")
         stopped = cluster.scheduler.plugins[StopsAWorker.name].stopped
         assert stopped is not None

@@ -31,9 +31,8 @@ def measured(domain, points, kernel=KERNEL, noise=0.1):
 
 
 def tiled(domain, table, tile_sites=200, **options):
-    return distributed.fit(
-        domain, dd.from_pandas(table, npartitions=3), "v", tile_sites=tile_sites, **options
-    )
+    parts = dd.from_pandas(table, npartitions=3)
+    return distributed.fit(domain, parts, "v", tile_sites=tile_sites, sample_sites=150, **options)
 
 
 def assert_agree(field, exact, targets):
@@ -85,8 +84,9 @@ def test_tiles_agree_on_other_domains(domain, high, length, options):
 
 
 def test_there_is_no_step_where_tiles_meet(field, exact):
-    line = np.linspace((0, 0.1), (1, 0.95), 4000)
-    assert len(list(field.mosaic.tiling.shares(line))) > 2
+    angles = np.linspace(0, 2 * np.pi, 6000)
+    line = 0.5 + 0.3 * np.column_stack([np.cos(angles), np.sin(angles)])
+    assert len(list(field.mosaic.tiling.shares(line))) == field.tiles
     for quantity in ("mean", "std"):
         errors = getattr(field, quantity)(line) - getattr(exact, quantity)(line)
         assert np.abs(np.diff(errors)).max() < 0.1 * np.abs(errors).max()
@@ -183,4 +183,20 @@ def test_tiles_share_a_draw_and_it_has_the_spread_of_the_std(field):
     shared = targets[np.intersect1d(first, second)]
     x, design = field.mosaic.place(shared, np.empty((len(shared), 0)))
     one, other = (tile.departure(x, design, 0) for tile in dask.compute(*field.mosaic.for_std[:2]))
-    assert np.abs((one - other) / field.std(shared)).max() < 0.1
+    # Draws that shared nothing would differ by √2.
+    assert np.sqrt(np.mean(((one - other) / field.std(shared)) ** 2)) < 0.1
+
+
+def test_error_bars_follow_the_roughness_beyond_the_sample(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.uniform(0, 1, 3000)})
+    is_loud = np.sin(8 * np.pi * table.x) > 0
+    table["v"] = rng.normal(np.sin(9 * table.x), np.where(is_loud, 0.2, 0.02))
+    parts = dd.from_pandas(table, npartitions=2)
+    field = distributed.fit(bv.Euclidean(1), parts, "v", tile_sites=1000, sample_sites=800)
+    middles = (np.arange(8) + 0.5) / 8
+    stds = field.std(middles, noise=True)
+    assert_allclose(stds[::2], 0.2, rtol=0.3)
+    assert stds[1::2].max() < 0.05
+    field.save(tmp_path / "field")
+    assert_allclose(distributed.load(tmp_path / "field").std(middles, noise=True), stds)

@@ -54,7 +54,10 @@ class TiledField(Field):
         with replacing_store(Path(path)) as folder:
             folder.mkdir()
             self._sample.save(folder / _SAMPLE)
-            _write(folder / _SHARED, shared | {"account": self._account})
+            _write(
+                folder / _SHARED,
+                shared | {"account": {**self._account, "kernel": self.kernel.stored(self.domain)}},
+            )
             dask.compute(
                 [
                     dask.delayed(_write_tile)(tile, _tile_path(folder, kind, index))
@@ -70,7 +73,8 @@ def load(path: archive.PathLike) -> TiledField:
     if not (folder / _SHARED).is_file():
         raise InputError(f"{path} is not the folder of a field in tiles. For a model file, use besov.load.")
     sample, shared = fields.load(folder / _SAMPLE), _read(folder / _SHARED)
-    model, tiling = Model.of(sample, shared["tolerance"]), Tiling(shared["cuts"])
+    model = replace(Model.of(sample, shared["tolerance"]), kernel=shared["account"]["kernel"])
+    tiling = Tiling(shared["cuts"])
     sent = dask.delayed(model, traverse=False)
     tiles = [
         kept(

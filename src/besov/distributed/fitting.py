@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import dask
@@ -17,6 +18,7 @@ from besov.covariances.compiled import Compiled
 from besov.distributed import tiles
 from besov.distributed.field import TiledField
 from besov.distributed.mosaic import Mosaic
+from besov.distributed.roughness import with_roughness_of_all
 from besov.distributed.rows import kept, regrouped
 from besov.distributed.table import Columns, Table, opened, unpacked
 from besov.distributed.tiles import Model, Tile
@@ -31,7 +33,7 @@ from besov.kernels.base import require_domain
 from besov.progress import announce
 from besov.solvers import check_solver
 
-_LARGEST_SAMPLE, _SMALLEST_TILE = 200_000, 100
+_FEWEST_SITES = 100
 # With fewer sampled sites to a tile, some tiles would come out far too large.
 _SAMPLED_PER_TILE = 25
 _APPROXIMATIONS = (
@@ -62,6 +64,7 @@ def fit(
     missing: Sequence[float | str] = (),
     filters: Any = None,
     tile_sites: int = 500_000,
+    sample_sites: int = 200_000,
 ) -> TiledField:
     """Return the field behind a partitioned table, in overlapping tiles that stay on Dask's workers.
 
@@ -77,9 +80,11 @@ def fit(
         missing: Values that stand for none, such as -9999. An evident fill that is not listed is refused,
             unless this is `["none"]`.
         filters: Which rows of Parquet files to read, as in `dask.dataframe.read_parquet`.
-        tile_sites: About how many sites a tile has of its own. No sample is larger.
+        tile_sites: About how many sites a tile has of its own.
+        sample_sites: About how many rows come to this process, to estimate from and to plan the tiles.
     """
-    domain, tile_sites = require_domain(domain), as_count(tile_sites, "tile_sites", _SMALLEST_TILE)
+    domain, tile_sites = require_domain(domain), as_count(tile_sites, "tile_sites", _FEWEST_SITES)
+    sample_sites = as_count(sample_sites, "sample_sites", _FEWEST_SITES)
     if isinstance(domain, Discrete) or domain.dimension not in tiles.SEPARATIONS:
         raise InputError(
             f"Tiles need a continuous domain of up to {max(tiles.SEPARATIONS)} dimensions, "
@@ -91,20 +96,21 @@ def fit(
     columns = Columns.chosen(domain, frame._meta, value, coordinates, error_std, covariates, missing)
     announce("Reading the table")
     table = Table.read(frame, columns)
-    count, sampled = math.ceil(table.count / tile_sites), min(tile_sites, _LARGEST_SAMPLE)
-    if count * _SAMPLED_PER_TILE > sampled:
+    count = math.ceil(table.count / tile_sites)
+    if count > (most := sample_sites // _SAMPLED_PER_TILE):
         raise InputError(
-            f"{table.count:,} rows make {count:,} tiles of {tile_sites:,}, and the limit for that size is "
-            f"{sampled // _SAMPLED_PER_TILE:,}. Raise tile_sites."
+            f"{table.count:,} rows make {count:,} tiles, and the limit for this sample is {most:,}. "
+            "Raise tile_sites or sample_sites."
         )
 
-    even = table.even_sample(sampled)
+    even = table.even_sample(sample_sites)
     measured = unpacked(domain, table.sample_for_estimation(even))
     columns.refuse_fills(measured, table.extremes)
     sample = _fit_sample(domain, measured, columns.labels, kernel=kernel, noise_std=noise_std, trend=trend)
     model = Model.of(sample, tolerance and (tolerance * float(even[:, 1].std()) or None))
     _require_tiles(model)
-    tiling = Tiling.of(model.places(domain.embed(unpacked(domain, even).points)), count)
+    typical = domain.embed(unpacked(domain, even).points)
+    tiling = Tiling.of(model.places(typical), count)
 
     announce("Solving the tiles")
     shared = dask.delayed(model, traverse=False), dask.delayed(tiling, traverse=False)
@@ -112,11 +118,14 @@ def fit(
     homes, merged = kept(regrouped(homes, columns.width, len(tiling))), np.empty(0, np.int64)
     if noise_std == 0:
         homes, merged = _merge_repeats(domain, homes)
+    if kernel is None and len(even) < table.count and model.kernel.local_scale(domain):
+        model = replace(model, kernel=with_roughness_of_all(model, homes, typical))
+        shared = dask.delayed(model, traverse=False), shared[1]
     views = [dask.delayed(tiles.views)(rows, home, *shared) for home, rows in enumerate(homes)]
     views = regrouped(views, model.width, len(tiling))
     solved = kept([dask.delayed(Tile.solved)(rows, shared[0], solver, np.empty(0)) for rows in views])
     for_mean = _share_covariates(solved, len(columns.labels.covariates), solver)
-    account = _account(sample, table, merged, for_mean) | {"tolerance": tolerance}
+    account = _account(sample, table, merged, for_mean) | {"kernel": model.kernel, "tolerance": tolerance}
     return TiledField(sample, Mosaic(model, tiling, for_mean, solved), account)
 
 

@@ -18,6 +18,7 @@ from besov.distributed.table import unpacked
 from besov.distributed.tiling import Tiling, as_places
 from besov.domains import Domain
 from besov.fields import Field
+from besov.fields.measurements import Measurements
 from besov.fields.trends import TrendBasis
 from besov.kernels import Kernel
 from besov.seeds import Streams
@@ -93,6 +94,13 @@ class Model:
             self.covariance, Sites(self.covariance.domain, x), values, noise, design, self.tolerance
         )
 
+    def sorted_problem(self, rows: Floats) -> tuple[Measurements, SortedProblem]:
+        """Return some `packed` measurements, and their problem."""
+        measured = unpacked(self.domain, rows)
+        x, design = self.place(measured.points, measured.covariates)
+        values, noise = measured.values - design @ self.baseline, self.noise_std**2 + measured.error_std**2
+        return measured, SortedProblem(self.problem(self.evened(x), values, noise, design))
+
     @property
     def width(self) -> int:
         """The columns of a tile's row: a key, the noise's variance, the design, the value, the position."""
@@ -109,12 +117,7 @@ def views(rows: Floats, home: int, model: Model, tiling: Tiling) -> pd.DataFrame
     """Address to every tile its view of the measurements of one, as rows of `Model.width`."""
     if not len(rows):
         return addressed(np.empty((0, model.width)), np.empty(0, np.int64))
-    measured = unpacked(model.domain, rows)
-    x, design = model.place(measured.points, measured.covariates)
-    noise = model.noise_std**2 + measured.error_std**2
-    problem = SortedProblem(
-        model.problem(model.evened(x), measured.values - design @ model.baseline, noise, design)
-    )
+    _, problem = model.sorted_problem(rows)
     centres = as_places(problem.tree.centre, problem.tree.wraps)
     separation = SEPARATIONS[model.domain.dimension]
     seen = [_seen(problem.tree, centres, tiling, tile, separation) for tile in range(len(tiling))]

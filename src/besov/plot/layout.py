@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.axis import Axis, XAxis
+from matplotlib.dates import AutoDateFormatter, AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from besov.arrays import Floats
@@ -120,7 +120,9 @@ class Scene(NamedTuple):
 def label_dates(axis: Axis) -> None:
     """Label days since 1970, which is how Matplotlib counts too, as dates."""
     locator = AutoDateLocator(maxticks=8)
-    axis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+    # Up the side, the concise form would put its year over the title.
+    formatter = ConciseDateFormatter if isinstance(axis, XAxis) else AutoDateFormatter
+    axis.set(major_locator=locator, major_formatter=formatter(locator))
 
 
 def dot_area(count: int) -> float:

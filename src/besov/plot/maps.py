@@ -40,6 +40,7 @@ def draw_maps(scene: Scene, grid: "xr.Dataset") -> Figure:
         chart.frame(axes)
         if scene.dates:
             label_dates(axes.yaxis)
+            axes.set_ylabel("")
         axes.set_title(layer.title, y=1, pad=8)
         figure.colorbar(mesh, cax=bar, extend=extend)
         bar.yaxis.get_offset_text().set_horizontalalignment("left")

@@ -18,6 +18,7 @@ from besov.io.times import date_texts, to_dates
 
 # A section shows the sites within this share of each fixed coordinate's range.
 _NEARBY = 0.01
+_CELLS_A_SIDE = 250
 
 
 class _Coordinates(NamedTuple):
@@ -142,14 +143,21 @@ class Section:
     def lines(self, spacing: ArrayLike | None, bounds: ArrayLike | None) -> list[Floats]:
         """Return the grid's values along each coordinate that varies."""
         space, sites = self.space, self._shown(self._sites)
-        if bounds is not None:
-            return grids.grid_lines(space, sites, spacing, bounds)
-        if self._view[0] is not None:
-            return grids.grid_lines(space, sites if len(sites) else regions.corners(space), spacing, None)
-        extent = self._whole.extent(self._sites if len(sites) else regions.corners(self._whole))[
-            self._view[1]
-        ]
+        if isinstance(space, Sphere | Discrete):
+            covered = sites if len(sites) or bounds is not None else regions.corners(space)
+            return grids.grid_lines(space, covered, spacing, bounds)
+        if bounds is None:
+            covered = self._sites if len(sites) else regions.corners(self._whole)
+            extent = self._whole.extent(covered)[self._view[1]]
+        else:
+            extent = grids.read_bounds(space, bounds)
+        spans = np.ptp(extent, axis=1)
+        if spacing is None and len(spans) == 2 and spans.all():
+            # The coordinates may be in different units.
+            spacing = spans / _CELLS_A_SIDE
         lines = grids.grid_lines(space, sites, spacing, extent)
+        if self._view[0] is not None:
+            return lines
         # Round numbers can lie beyond a wall or a pole.
         return [np.unique(line.clip(*ends)) for line, ends in zip(lines, extent, strict=True)]
 
