@@ -2,6 +2,7 @@
 
 import os
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,15 +19,19 @@ EARTH = bv.Sphere(radius=6371)
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        processes=True,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        local_directory=tmp_path_factory.mktemp("workers"),
-    ) as cluster:
+    # By default the survivor knocks at a stopped worker's door for half a minute.
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "3s"}),
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=tmp_path_factory.mktemp("workers"),
+        ) as cluster,
+    ):
         yield cluster
 
 
