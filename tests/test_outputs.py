@@ -133,6 +133,20 @@ def test_saving_and_pickling_keep_the_field(name, tmp_path):
         assert copy.kernel == field.kernel
 
 
+@pytest.mark.parametrize("room", [0, 2**26])
+@pytest.mark.parametrize("noise", [0.0, 0.2, np.repeat([0.1, 0.3], 5), np.linspace(0.1, 0.5, 10)])
+def test_many_outputs_share_their_work(noise, room, monkeypatch):
+    monkeypatch.setattr("besov.solvers.siblings._MOST_KEPT_ENTRIES", room)
+    points, values, _ = simulate(20, 0, np.eye(10), noise)
+    field = bv.fit(PLANE, points, values, kernel=SHAPE, noise_std=noise, trend="linear")
+    mean, covariance = cokrige(
+        lambda x, y: np.kron(matern(x, y), np.eye(10)), points, values, noise**2, TARGETS, linear
+    )
+    np.testing.assert_allclose(field.mean(TARGETS), mean, atol=1e-6)
+    np.testing.assert_allclose(field.std(TARGETS).ravel() ** 2, covariance.diagonal(), atol=1e-7)
+    np.testing.assert_allclose(field.covariance(TARGETS), covariance, atol=1e-7)
+
+
 def test_a_matrix_of_rank_r_takes_r_scalar_problems():
     assert [len(case(name)[0].solution.latents) for name in ("singular", "shared")] == [1, 3]
 

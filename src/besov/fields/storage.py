@@ -1,6 +1,7 @@
 """A field as a JSON header and plain arrays, for the model file and for pickling. See docs/model-file.md."""
 
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from besov.fields.report import Report
 from besov.fields.solution import Answer, Solution
 from besov.fields.trends import TrendBasis
 from besov.kernels import Independent
-from besov.solvers import Sites, restore
+from besov.solvers import Posterior, Problem, Sites, restore
 from besov.solvers.prior import PriorPosterior
 
 Header = dict[str, Any]
@@ -62,6 +63,9 @@ def _restored(
     def scalar_data(rows: Measurements, kind: str | None = report.trend, basis: Arrays = trend) -> Data:
         return Data(domain, rows, Sites(domain, domain.embed(rows.points)), TrendBasis(domain, kind, **basis))
 
+    def latent(index: int, problem: Problem) -> Posterior:
+        return restore(problem, header["solvers"][index], _section(str(index), state))
+
     if isinstance(kernel, Independent) and len(measurements):
         parts = []
         for index, part in enumerate(kernel.parts):
@@ -69,18 +73,20 @@ def _restored(
                 measurements.output(index), header["trends"][index], _section(f"trend {index}", state)
             )
             problem = data.problem(part, noise_std[index], report.tolerance)
-            posterior = restore(problem, header["solvers"][index], _section(str(index), state))
+            posterior = latent(index, problem)
             parts.append(with_local_scale(Solution(data, problem, posterior), part))
         return SideBySide(tuple(parts))
     if "unmixing" in state and (separated := kernel.separated()):
-        covariance, solvers = separated[0].on(domain), enumerate(header["solvers"])
-
-        def latent(data: Data) -> Solution:
-            (index, solver), problem = next(solvers), data.posed(covariance, 0.0, report.tolerance)
-            return Solution(data, problem, restore(problem, solver, _section(str(index), state)))
-
         decoupling = Decoupling(*(state[name] for name in Decoupling._fields))
-        return Mixture.of(scalar_data(measurements.output(0)), measurements.values, decoupling, latent)
+        sites, covariance = scalar_data(measurements.output(0)), separated[0].on(domain)
+        return Mixture.of(
+            sites,
+            measurements.values,
+            decoupling,
+            covariance,
+            report.tolerance,
+            lambda problems: list(starmap(latent, enumerate(problems))),
+        )
     space = kernel.space(domain)
     if isinstance(space, Components):
         basis = ComponentBasis(space, report.trend, **trend)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from besov.fields.requests import Fitted, Request
 from besov.fields.solution import Answer
 from besov.kernels import Coregional, Independent, Kernel
 from besov.limits import require_memory
-from besov.solvers import check_solver
+from besov.solvers import check_solver, solve
+from besov.solvers.siblings import solve_siblings
 
 _PROBES = 16
 
@@ -89,9 +91,8 @@ def _decoupled(request: Request, shared: Data, kernel: Kernel, noise_std: Noise)
     covariance = scalar.on(request.domain)
     variance = float(covariance.diagonal(shared.sites.positions[:_PROBES]).max()) or 1.0
     decoupling = decouple(matrix, variance, *noise)
-    return Mixture.of(
-        shared, measurements.values, decoupling, lambda data: request.solved(data, covariance, 0)
-    )
+    solved = partial(solve_siblings, solve=partial(solve, solver=request.solver))
+    return Mixture.of(shared, measurements.values, decoupling, covariance, request.tolerance, solved)
 
 
 def _joint(request: Request, shared: Data, kernel: Kernel, noise_std: Noise) -> Answer:

@@ -13,14 +13,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from besov.arrays import Floats, Indices
+from besov.covariances import Covariance
 from besov.fields.model import Data
 from besov.fields.outputs.trend_alone import TrendAlone
 from besov.fields.solution import Answer, Quantity, Solution
-from besov.solvers.base import State
+from besov.solvers.base import Posterior, Problem, State
 from besov.solvers.held_out import HeldOut
+from besov.solvers.siblings import Siblings
 
 # Of the total variance in a direction.
 _NOTHING = 1e-12
+_SAME_NOISE = 1e-10
 
 
 class Decoupling(NamedTuple):
@@ -56,14 +59,18 @@ def diagonalise(first: Floats, second: Floats) -> tuple[Floats, Floats, Floats]:
 def decouple(matrix: Floats, variance: float, shares: Floats, noise: Floats) -> Decoupling:
     """Return the columns for a kernel of about that `variance`, and what `separate_noise` gave."""
     unmixing, signal, noise = diagonalise(variance * matrix, np.diag(noise))
-    present = signal >= min(_NOTHING, signal[0])
+    present = np.arange(len(signal)) < max(np.count_nonzero(signal >= _NOTHING), 1)
     factors = np.where(present, variance / np.maximum(signal, 1e-100), 1)
-    return Decoupling(unmixing * np.sqrt(factors), present, noise * factors, shares)
+    noise = noise * factors
+    # Columns whose noise differs only by rounding can share one factorisation.
+    for index in np.flatnonzero(np.isclose(noise[1:], noise[:-1], _SAME_NOISE, 0)):
+        noise[index + 1] = noise[index]
+    return Decoupling(unmixing * np.sqrt(factors), present, noise, shares)
 
 
 @dataclass(frozen=True, eq=False)
 class Mixture(Answer):
-    """outputs = parts · mixing."""
+    """outputs = parts · mixing. The parts that have a signal come first."""
 
     parts: tuple[Answer, ...]
     decoupling: Decoupling
@@ -74,16 +81,25 @@ class Mixture(Answer):
         sites: Data,
         values: Floats,
         decoupling: Decoupling,
-        solved: Callable[[Data], Solution],
+        covariance: Covariance,
+        tolerance: float | None,
+        solved: Callable[[list[Problem]], list[Posterior]],
     ) -> Self:
         """Solve each column that has a signal, with all its noise as known errors. The sites are shared."""
-        parts: list[Answer] = []
         unmixing, signal, noises, shares = decoupling
-        for weights, has_signal, noise in zip(unmixing.T, signal, noises, strict=True):
-            column = replace(sites.measurements, values=values @ weights, error_std=np.sqrt(noise * shares))
-            data = replace(sites, measurements=column)
-            parts.append(solved(data) if has_signal else TrendAlone.of(data, shares, noise))
-        return cls(tuple(parts), decoupling)
+        columns = [
+            replace(
+                sites, measurements=replace(sites.measurements, values=own, error_std=np.sqrt(noise * shares))
+            )
+            for own, noise in zip(unmixing.T @ values.T, noises, strict=True)
+        ]
+        rank = int(signal.sum())
+        problems = [data.posed(covariance, 0.0, tolerance) for data in columns[:rank]]
+        trends = [
+            TrendAlone.of(data, shares, noise)
+            for data, noise in zip(columns[rank:], noises[rank:], strict=True)
+        ]
+        return cls((*map(Solution, columns, problems, solved(problems)), *trends), decoupling)
 
     @cached_property
     def mixing(self) -> Floats:
@@ -107,22 +123,41 @@ class Mixture(Answer):
     def noise_scale(self, x: Floats) -> Floats:
         return np.ones((len(x), len(self.parts)))
 
+    @cached_property
+    def _siblings(self) -> Siblings:
+        return Siblings([each.problem for each in self.latents], [each.posterior for each in self.latents])
+
+    def _joined(self, latent: Floats, quantity: Callable[[Answer], Floats]) -> Floats:
+        """Return what the latent fields gave, followed by what the trends alone give."""
+        trends = [quantity(part)[..., None] for part in self.parts[latent.shape[-1] :]]
+        return np.concatenate([latent, *trends], axis=-1)
+
     def mean(self, x: Floats, design: Floats) -> Floats:
-        return self._each(lambda part: part.mean(x, design)) @ self.mixing
+        return self.grid_mean([], x, design)
 
     def grid_mean(self, lines: list[Floats], x: Floats, design: Floats) -> Floats:
-        return self._each(lambda part: part.grid_mean(lines, x, design)) @ self.mixing
+        baselines = np.column_stack([each.data.baseline for each in self.latents])
+        means = self._siblings.means(x, design, lines) + design @ baselines
+        return self._joined(means, lambda part: part.mean(x, design)) @ self.mixing
 
     def variance(self, x: Floats, design: Floats) -> Floats:
-        return self._each(lambda part: part.variance(x, design)) @ self.mixing**2
+        variances = self._siblings.variances(x, design)
+        return self._joined(variances, lambda part: part.variance(x, design)) @ self.mixing**2
 
     def covariance(self, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats:
-        latent = self._each(lambda part: part.covariance(x, x_design, y, y_design))
+        def own(part: Answer | Posterior) -> Floats:
+            return part.covariance(x, x_design, y, y_design)
+
+        latent = self._joined(self._siblings.by_noise(own), own)
         blocks = np.einsum("ijk,ka,kb->iajb", latent, self.mixing, self.mixing, optimize=True)
         return blocks.reshape(len(x) * self.mixing.shape[1], -1)
 
     def variance_of_sums(self, x: Floats, design: Floats, weights: Floats) -> Floats:
-        return self._each(lambda part: part.variance_of_sums(x, design, weights))[0] @ self.mixing**2
+        sums = self._siblings.by_noise(lambda posterior: posterior.variance_of_sum(x, design, weights))
+        return (
+            self._joined(sums[None], lambda part: part.variance_of_sums(x, design, weights))[0]
+            @ self.mixing**2
+        )
 
     def held_out(self, folds: Indices) -> HeldOut:
         errors, variances = self._each(lambda part: np.array(part.held_out(folds)))
