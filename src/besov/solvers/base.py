@@ -12,6 +12,7 @@ from besov.arrays import Floats, Indices
 from besov.covariances import Covariance
 from besov.domains import Domain
 from besov.progress import announce
+from besov.solvers.readings import Read, Reading
 
 if TYPE_CHECKING:
     from besov.solvers.local.blocks import Blocks
@@ -141,6 +142,19 @@ class Posterior(ABC):
     def held_out(self, groups: Indices) -> tuple[Floats, Floats] | None:
         """Return each measurement's error given the other groups, and its variance, unless by kriging."""
         return None
+
+    def read(self, reading: Reading, design: Floats) -> Read:
+        """Return the estimate of a reading, given that reading of the design.
+
+        This way serves only for the whole field, and for a solver that has no trend.
+        """
+
+        def change(x: Floats) -> Floats:
+            none = np.empty((len(x), 0))
+            return self.covariance(x, none, x, none) - self.prior.between(x, x)
+
+        x = reading.positions
+        return Read(reading.combine(self.mean(x, np.empty((len(x), 0)))), reading.variances(change))
 
     def inverse(self, groups: list[Indices]) -> Inverse | None:
         """Return what predicts each group of sites from the rest, or None if this solver has no short cut.

@@ -13,6 +13,7 @@ from besov.limits import require_memory
 from besov.progress import announce
 from besov.solvers.base import Inverse, Posterior, Predictor, Problem, State, Trend
 from besov.solvers.exactness import require_small_misfit
+from besov.solvers.readings import Read, Reading
 from besov.solvers.sums import variance_of_sum
 from besov.threads import spread
 
@@ -105,7 +106,10 @@ class DensePosterior(Posterior):
 
     def _explained(self, x: Floats, design: Floats) -> tuple[Floats, Floats]:
         """Return A and B such that the posterior covariance is the prior's − AᵀA + BᵀB."""
-        by_sites = whiten(self._factor, self._to_sites(x).T)
+        return self._whitened(self._to_sites(x), design)
+
+    def _whitened(self, to_sites: Floats, design: Floats) -> tuple[Floats, Floats]:
+        by_sites = whiten(self._factor, to_sites.T)
         return by_sites, self.trend.root.T @ (design.T - self._white_design.T @ by_sites)
 
     def mean(self, x: Floats, design: Floats) -> Floats:
@@ -128,6 +132,16 @@ class DensePosterior(Posterior):
         x_sites, x_trend = self._explained(x, x_design)
         y_sites, y_trend = (x_sites, x_trend) if y is x else self._explained(y, y_design)
         return self._problem.covariance.between(x, y) - x_sites.T @ y_sites + x_trend.T @ y_trend
+
+    def read(self, reading: Reading, design: Floats) -> Read:
+        part, sites = reading.select(self.prior), self._problem.sites.positions
+        read = Read(design @ self.trend.coefficients, np.empty(len(reading)))
+        for rows in self._pieces(design):
+            shared = reading[rows].combine(part.between(reading[rows].positions, sites))
+            by_sites, by_trend = self._whitened(shared, design[rows])
+            read.mean[rows] += shared @ self._weights
+            read.change[rows] = np.sum(by_trend**2, axis=0) - np.sum(by_sites**2, axis=0)
+        return read
 
     def inverse(self, groups: list[Indices]) -> Inverse:
         count = len(self._weights)

@@ -16,6 +16,7 @@ from besov.solvers.local.kriging import LocalKriging
 from besov.solvers.local.sorted_problem import SortedProblem
 from besov.solvers.local.summaries import average
 from besov.solvers.local.trials import LEVELS, Trials
+from besov.solvers.readings import Read, Reading
 from besov.solvers.sum_errors import local_estimate, squared_error
 
 _CHECKED_SITES = 24
@@ -70,6 +71,9 @@ class NeighborsPosterior(LargePosterior):
     def mean(self, x: Floats, design: Floats) -> Floats:
         kriged = self._kriging(x, step="Mean").columns
         return kriged[:, -1] + (design - kriged[:, :-1]) @ self.trend.coefficients
+
+    def read(self, reading: Reading, design: Floats) -> Read:
+        return self._read_from(self._kriging, reading, design)
 
     @property
     def prediction_cost(self) -> float:

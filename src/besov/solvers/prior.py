@@ -6,6 +6,7 @@ import numpy as np
 
 from besov.arrays import Floats
 from besov.solvers.base import Posterior, Predictor, Problem, State, Trend
+from besov.solvers.readings import Read, Reading
 from besov.solvers.sums import variance_of_sum
 
 
@@ -35,6 +36,9 @@ class PriorPosterior(Posterior):
 
     def covariance(self, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats:
         return self.prior.between(x, y)
+
+    def read(self, reading: Reading, design: Floats) -> Read:
+        return Read(*np.zeros((2, len(reading))))
 
     def predictor(self, columns: Floats, rng: np.random.Generator) -> Predictor:
         return lambda x, design: np.zeros((len(x), columns.shape[1]))

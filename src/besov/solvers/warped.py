@@ -8,6 +8,7 @@ import numpy as np
 from besov.arrays import Floats, Indices
 from besov.covariances.warped import Viewed
 from besov.solvers.base import Inverse, Posterior, Predictor, Problem, Sites, State
+from besov.solvers.readings import Read, Reading
 
 
 def unwarped(problem: Problem, covariance: Viewed) -> Problem:
@@ -60,6 +61,9 @@ class WarpedPosterior(Posterior):
 
     def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
         return self._inner.variance_of_sum(self._warp(x), design, weights)
+
+    def read(self, reading: Reading, design: Floats) -> Read:
+        return self._inner.read(reading.warped(self._warp), design)
 
     def inverse(self, groups: list[Indices]) -> Inverse | None:
         return self._inner.inverse(groups)

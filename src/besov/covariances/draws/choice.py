@@ -7,10 +7,14 @@ import numpy as np
 from besov.arrays import Floats
 from besov.covariances.base import Covariance
 from besov.covariances.combined import Combined
-from besov.covariances.draws.base import Realisation, Synthesis
+from besov.covariances.draws.base import Realisation, Synthesis, mixed
 from besov.covariances.lattice import LatticeCovariance
+from besov.covariances.matrix.coregional import Added, Modulated, Uniform
+from besov.covariances.matrix.helmholtz import Helmholtz
 from besov.covariances.warped import Warped
 from besov.domains import Box, Discrete, Euclidean, Sphere, Torus
+
+_NO_VARIANCE = 1e-13
 
 
 def synthesis_of(covariance: Covariance, positions: Floats | None = None) -> Synthesis | None:
@@ -20,6 +24,14 @@ def synthesis_of(covariance: Covariance, positions: Floats | None = None) -> Syn
         return _warped(covariance, positions)
     if isinstance(covariance, Combined):
         return None if covariance.multiply else _summed([covariance.first, covariance.second], positions)
+    if isinstance(covariance, Added):
+        return _summed(list(covariance.terms), positions)
+    if isinstance(covariance, Modulated) and isinstance(covariance.inner, Uniform):
+        return _mixed(covariance.scalar, covariance.inner, positions)
+    if isinstance(covariance, Helmholtz):
+        from besov.covariances.draws.polarised import of_vectors
+
+        return of_vectors(covariance, positions)
     if isinstance(domain, Discrete):
         from besov.covariances.draws.nodal import on_nodes
 
@@ -56,6 +68,17 @@ def _summed(terms: list[Covariance], positions: Floats | None) -> Synthesis | No
         return lambda x: np.sum([realisation(x) for realisation in realisations], axis=0)
 
     return synthesis if len(found) == len(terms) else None
+
+
+def _mixed(scalar: Covariance, uniform: Uniform, positions: Floats | None) -> Synthesis | None:
+    """Mix independent realisations of a scalar field by a square root of the matrix."""
+    inner = synthesis_of(scalar, None if positions is None else uniform.domain.split(positions)[0])
+    if inner is None:
+        return None
+    stds = np.sqrt(uniform.matrix.diagonal())
+    sizes, directions = np.linalg.eigh(uniform.matrix / np.outer(*[np.where(stds > 0, stds, 1)] * 2))
+    root = (stds[:, None] * directions * np.sqrt(np.abs(sizes)))[:, sizes > _NO_VARIANCE]
+    return lambda rng: mixed(uniform.domain, [inner(rng) for _ in root.T], root)
 
 
 def _folded(covariance: LatticeCovariance, count: int | None) -> Synthesis | None:

@@ -1,7 +1,8 @@
 """Realisations from a radial table: independent modes up to a wavenumber, and random waves above it."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -14,7 +15,9 @@ from besov.covariances.draws.base import Realisation, Synthesis
 from besov.covariances.draws.density import BAND_REACH, Density
 from besov.covariances.draws.random_waves import RandomWaves
 from besov.covariances.fast import Modes, whole_transform
-from besov.covariances.table import RadialTable, look_up
+from besov.covariances.matrix.table import Profile
+from besov.covariances.table import RadialTable, look_up, squares_on_grid
+from besov.domains import Domain
 from besov.threads import spread
 
 _TRANSFORM_ERROR = 1e-10
@@ -32,8 +35,8 @@ _POSITIONS_PER_PIECE = 2**14
 class Layers:
     """Independent parts that add up to the covariance."""
 
-    waves: RandomWaves
-    transformed: list[Synthesis] = field(default_factory=list)
+    waves: Synthesis
+    transformed: Sequence[Synthesis] = ()
     level: float = 0.0  # the variance of a constant
 
     def __call__(self, rng: np.random.Generator) -> Realisation:
@@ -62,8 +65,18 @@ def on_bounded(
 
     From the wavenumber `least` on, the covariance has the spectrum of `table`.
     """
-    domain, transform = covariance.domain, whole_transform(covariance, _TRANSFORM_ERROR)
-    assert transform is not None
+    variance = float(covariance.along_ray(np.zeros(1))[0])
+    if (divided := divide_bounded(covariance.domain, table, variance, count, least)) is None:
+        return None
+    density, cut = divided
+    low = low_modes(covariance, density.band(cut).table(cut), cut, variance, density.deficit(cut))
+    return low and Layers(RandomWaves(density, cut, variance, covariance.domain.wraps), [low])
+
+
+def divide_bounded(
+    domain: Domain, table: RadialTable, variance: float, count: int | None, least: float = 0
+) -> tuple[Density, float] | None:
+    """Return a table's density, and the wavenumber at which a sphere's or a torus's modes hand over to it."""
     budget, wraps = _budget(count, domain.dimension), domain.wraps
     if wraps.any():
         density = Density.of(table, domain.dimension)
@@ -75,16 +88,23 @@ def on_bounded(
         density = Density.of(table, len(wraps), within=2 * radius)
         least, affordable = _LEAST_ON_SPHERE / radius, math.sqrt(budget) / radius
     cut = max(least, min(affordable, density.highest))
-    variance = float(covariance.along_ray(np.zeros(1))[0])
     # A spectrum with humps is no section of waves in space, so the sphere's own modes must reach past them.
     while density.deficit(cut) > _LARGEST_DEFICIT * variance / 2 and not wraps.any() and cut < 12 * least:
         cut *= 1.3
+    return density, cut
+
+
+def low_modes(
+    covariance: Covariance, high: Profile, cut: float, variance: float, deficit: float
+) -> Synthesis | None:
+    """Return the synthesis of what a `high` part leaves, unless too much of its spectrum is negative."""
+    transform = whole_transform(covariance, _TRANSFORM_ERROR)
+    assert transform is not None
     modes = transform.modes(cut)
-    spectrum = modes.spectrum(density.band(cut).table(cut))
-    if density.deficit(cut) + np.maximum(-spectrum, 0).sum() / 2 > _LARGEST_DEFICIT * variance:
+    spectrum = modes.spectrum(high)
+    if deficit + np.maximum(-spectrum, 0).sum() / 2 > _LARGEST_DEFICIT * variance:
         return None
-    low = partial(_of_modes, modes, np.sqrt(np.maximum(spectrum, 0)))
-    return Layers(RandomWaves(density, cut, variance, wraps), [low])
+    return partial(_of_modes, modes, np.sqrt(np.maximum(spectrum, 0)))
 
 
 def _of_modes(modes: Modes, stds: Floats, rng: np.random.Generator) -> Realisation:
@@ -94,13 +114,21 @@ def _of_modes(modes: Modes, stds: Floats, rng: np.random.Generator) -> Realisati
 
 def in_flat_space(table: RadialTable, dimension: int, positions: Floats | None) -> Layers | None:
     """Return the synthesis for all of space, or with lattices of modes that span some positions."""
+    if (divided := divide_flat(table, dimension, positions)) is None:
+        return None
+    return Layers(*divided, level=max(float(look_up(*table, math.inf)), 0))
+
+
+def divide_flat(
+    table: RadialTable, dimension: int, positions: Floats | None
+) -> "tuple[RandomWaves, list[Lattice]] | None":
     density, level = Density.of(table, dimension), float(look_up(*table, math.inf))
     if (
         density.deficit(0) + abs(density.masses.sum() + level - table.at_zero)
         > _LARGEST_DEFICIT * table.at_zero
     ):
         return None
-    lattices: list[Synthesis] = []
+    lattices = []
     cut = 0.0
     if positions is not None and dimension <= 3:
         corner, spans = positions.min(axis=0), np.ptp(positions, axis=0)
@@ -111,32 +139,46 @@ def in_flat_space(table: RadialTable, dimension: int, positions: Floats | None) 
             periods, budget = spans + reach, _budget(len(positions) if last else 0, dimension)
             higher = min(_cut_within(budget, periods), density.highest)
             if higher > 1.5 * cut:
-                lattices.append(partial(_of_lattice, density.band(cut, higher), higher, corner, periods))
+                lattices.append(Lattice(density.band(cut, higher), higher, corner, periods))
                 cut = higher
             elif not last:
                 break
             reach = math.inf if last else min(reach, BAND_REACH / cut)
-    return Layers(RandomWaves(density, cut, table.at_zero, np.zeros(dimension)), lattices, max(level, 0))
+    return RandomWaves(density, cut, table.at_zero, np.zeros(dimension)), lattices
 
 
-def _of_lattice(
-    band: Density, cut: float, corner: Floats, periods: Floats, rng: np.random.Generator
-) -> Realisation:
-    """Draw modes on a lattice of wave vectors. Its random shift makes the repeats uncorrelated on average."""
-    steps, shifts = 2 * np.pi / periods, rng.random(len(periods)) - 0.5
-    halves = np.ceil(cut / steps).astype(int) + 1
-    squares = np.zeros(())
-    for half, shift, step in zip(halves, shifts, steps * band.length, strict=True):
-        squares = np.add.outer(squares, ((np.arange(-half, half) + shift) * step) ** 2)
-    stds = np.sqrt(band.per_volume(squares) * np.prod(steps * band.length))
-    modes = stds * rng.standard_normal((*stds.shape, 2)).view(complex)[..., 0]
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """Draws modes on a lattice of wave vectors. A random shift makes the repeats uncorrelated on average."""
 
-    def realisation(positions: Floats) -> Floats:
-        angles = (positions - corner) * steps
-        sums = nufft.u2nu(grid=modes, coord=angles, forward=False, epsilon=_TRANSFORM_ERROR, nthreads=1)
-        return (sums * np.exp(1j * np.einsum("ij,j", angles, shifts))).real
+    band: Density
+    cut: float
+    corner: Floats
+    periods: Floats
 
-    return realisation
+    def __call__(self, rng: np.random.Generator) -> Realisation:
+        shifts = rng.random(len(self.periods)) - 0.5
+        stds = self.stds(shifts)
+        return self.realisation(stds * rng.standard_normal((*stds.shape, 2)).view(complex)[..., 0], shifts)
+
+    def wavenumbers(self, shifts: Floats) -> list[Floats]:
+        """Return those along each axis, in the unit of the band."""
+        steps = 2 * np.pi / self.periods
+        halves = np.ceil(self.cut / steps).astype(int) + 1
+        lines = zip(halves, shifts, steps * self.band.length, strict=True)
+        return [(np.arange(-half, half) + shift) * step for half, shift, step in lines]
+
+    def stds(self, shifts: Floats) -> Floats:
+        volume = np.prod(2 * np.pi / self.periods * self.band.length)
+        return np.sqrt(self.band.per_volume(squares_on_grid(self.wavenumbers(shifts))) * volume)
+
+    def realisation(self, modes: np.ndarray, shifts: Floats) -> Realisation:
+        def realisation(positions: Floats) -> Floats:
+            angles = (positions - self.corner) * (2 * np.pi / self.periods)
+            sums = nufft.u2nu(grid=modes, coord=angles, forward=False, epsilon=_TRANSFORM_ERROR, nthreads=1)
+            return (sums * np.exp(1j * np.einsum("ij,j", angles, shifts))).real
+
+        return realisation
 
 
 def _budget(count: int | None, dimension: int) -> int:

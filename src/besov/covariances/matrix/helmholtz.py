@@ -75,7 +75,7 @@ class Helmholtz(Covariance):
     """The covariance of a field that is curl-free or divergence-free, as its `domain` says."""
 
     domain: Vectors
-    slope: RadialTable  # −k′(r)/r, which is the A of the curl-free field
+    gradient: MatrixTable  # the curl-free covariance with the same potential; on a torus, that of flat space
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,8 +91,8 @@ class _Periodic(PeriodicVectors, Helmholtz):  # type: ignore[misc]
 @singledispatch
 def bind_helmholtz(domain: Domain, space: Vectors, potential: Potential) -> Covariance:
     """Return the covariance of the field on `space` that has this potential."""
-    slope, table = _in_flat_space(space, potential, flat_table(potential.spectrum, domain.dimension)[1])
-    return _Isotropic(domain=space, slope=slope, table=table)
+    gradient, table = _in_flat_space(space, potential, flat_table(potential.spectrum, domain.dimension)[1])
+    return _Isotropic(domain=space, gradient=gradient, table=table)
 
 
 @bind_helmholtz.register
@@ -100,8 +100,8 @@ def _(domain: Sphere, space: Vectors, potential: Potential) -> Covariance:
     length = potential.length / domain.radius
     shape, log_trace = spherical_table(Steepened(potential.spectrum), length, 2, False)
     energy = potential.energy(spherical_table(potential.spectrum, length, 2, False)[1], log_trace)
-    slope, table = _tables(space, shape.stretched(domain.radius, energy), curved=True)
-    return _Isotropic(domain=space, slope=slope, table=table)
+    gradient, table = _tables(space, shape.stretched(domain.radius, energy), curved=True)
+    return _Isotropic(domain=space, gradient=gradient, table=table)
 
 
 class _MeanlessCell(Cell):
@@ -125,21 +125,21 @@ def _(domain: Torus, space: Vectors, potential: Potential) -> Covariance:
     # The kernel of flat space has the same density of variance over the wave vectors.
     variance = as_variance(potential.variance, log_trace, spectrum, length)
     log_flat_trace = log_trace - cell.log_volume + domain.dimension * math.log(length)
-    slope, flat = _in_flat_space(space, potential._replace(variance=variance), log_flat_trace)
+    gradient, flat = _in_flat_space(space, potential._replace(variance=variance), log_flat_trace)
     near = _tables(space, terms.near)[1]
     near = near.with_tables([table.cut(terms.radius) for table in near.tables])
     modes, amplitudes = _polarised(terms, space.diverges)
     lattice = VectorLattice(terms.periods, near, terms.radius, modes, amplitudes, int(terms.highest.max()))
-    return _Periodic(domain=space, slope=slope, terms=lattice, in_flat_space=flat)
+    return _Periodic(domain=space, gradient=gradient, terms=lattice, in_flat_space=flat)
 
 
-def _in_flat_space(space: Vectors, potential: Potential, log_trace: float) -> tuple[RadialTable, MatrixTable]:
+def _in_flat_space(space: Vectors, potential: Potential, log_trace: float) -> tuple[MatrixTable, MatrixTable]:
     shape, steepened_log_trace = flat_table(Steepened(potential.spectrum), space.dimension)
     return _tables(space, shape.stretched(potential.length, potential.energy(log_trace, steepened_log_trace)))
 
 
-def _tables(space: Vectors, laplacian: RadialTable, curved: bool = False) -> tuple[RadialTable, MatrixTable]:
-    """Return the potential's slope and the covariance, from −Δk. If `curved`, its unit is the radius."""
+def _tables(space: Vectors, laplacian: RadialTable, curved: bool = False) -> tuple[MatrixTable, MatrixTable]:
+    """Return the gradient's covariance and the field's own, from −Δk. If `curved`, its unit is the radius."""
     dimension, octaves, detail = space.dimension, laplacian.octaves, laplacian.detail
     s, at = table_nodes(octaves, detail), partial(look_up, *laplacian._replace(scale=1.0))
     cosine, foreshortening = 1 - curved * s / 2, 1 - curved * s / 4
@@ -147,17 +147,21 @@ def _tables(space: Vectors, laplacian: RadialTable, curved: bool = False) -> tup
     *within, whole = _means_within(at, np.append(s, 2.0**octaves.stop), dimension)
     values, means = at(s) - curved * whole, np.array(within) - curved * whole
     slope = means / (dimension * foreshortening)
-    plain, along = slope, (values - dimension * cosine * slope) / foreshortening
-    if not space.diverges:
-        plain, along = values - cosine * slope, curved * s * slope - cosine * along
+    along = (values - dimension * cosine * slope) / foreshortening
 
-    def table(samples: Floats, at_zero: float) -> RadialTable:
-        made = tabulate(lambda _: samples, octaves, detail, at_zero, None if curved else 0.0)
-        return made._replace(scale=laplacian.scale)
+    def table(plain: Floats, along: Floats, variance: float) -> MatrixTable:
+        beyond = None if curved else 0.0
+        first = tabulate(lambda _: plain, octaves, detail, variance, beyond)._replace(scale=laplacian.scale)
+        second = tabulate(lambda _: along, octaves, detail, 0.0, beyond)._replace(scale=laplacian.scale)
+        return MatrixTable.of([first, second], [np.eye(space.width)])
 
     each = (laplacian.at_zero - curved * whole) / dimension
-    tables = [table(plain, each * (1 if space.diverges else dimension - 1)), table(along, 0.0)]
-    return table(slope, each), MatrixTable.of(tables, [np.eye(space.width)])
+    gradient = table(slope, along, each)
+    if space.diverges:
+        return gradient, gradient
+    return gradient, table(
+        values - cosine * slope, curved * s * slope - cosine * along, (dimension - 1) * each
+    )
 
 
 def _means_within(function: Callable[[Floats], Floats], s: Floats, dimension: int) -> Floats:

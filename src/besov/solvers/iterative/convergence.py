@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from besov.arrays import Floats
+from besov.covariances import Covariance
 from besov.linalg.cg import Iterate
 from besov.progress import announce
 from besov.solvers.base import State
@@ -17,6 +18,8 @@ from besov.solvers.local.trials import Trials
 # The mean is looked at each time the residual has fallen this much, so its change bounds the error left.
 _FALL = 3.0
 _SETTLED = 0.4
+DIFFERENTIABLE = 1e-11
+"""The error of a transform whose results may be differenced over a short step."""
 
 
 class Solution(ABC):
@@ -25,6 +28,10 @@ class Solution(ABC):
     @abstractmethod
     def __call__(self, x: Floats, lines: list[Floats] | None = None) -> Floats:
         """Return the values at `x`, which may be the grid of `lines`."""
+
+    @abstractmethod
+    def of_part(self, part: Covariance) -> "Solution":
+        """Return the mean of the terms of the field that have this covariance, fit to be differentiated."""
 
     @abstractmethod
     def solver(self, trials: Trials) -> Callable[[Floats], "Solved"]:

@@ -9,11 +9,12 @@ from typing import Self
 import numpy as np
 
 from besov.arrays import Floats
+from besov.covariances import Covariance
 from besov.covariances.fast.base import FINEST_ERROR
 from besov.errors import SolveError
 from besov.linalg.cg import Iterate, conjugate_gradients
 from besov.solvers.base import State
-from besov.solvers.iterative.convergence import Solution, Solved, iterate
+from besov.solvers.iterative.convergence import DIFFERENTIABLE, Solution, Solved, iterate
 from besov.solvers.iterative.preconditioner import Preconditioner
 from besov.solvers.iterative.product import Expansion, FastProduct
 from besov.solvers.local.sorted_problem import SortedProblem
@@ -31,6 +32,11 @@ class Weights(Solution):
 
     def __call__(self, x: Floats, lines: list[Floats] | None = None) -> Floats:
         return self.expansion(x, lines)
+
+    def of_part(self, part: Covariance) -> Solution:
+        whole = self.expansion.product
+        product = FastProduct(part, whole.tree, min(whole.error, DIFFERENTIABLE))
+        return Weights(Expansion(product, self.expansion.weights))
 
     def solver(self, trials: Trials) -> Callable[[Floats], Solved]:
         system = System(trials.problem, Preconditioner(trials.problem), self.expansion.product)

@@ -19,6 +19,7 @@ from besov.solvers.iterative.product import FastProduct
 from besov.solvers.local.error_bars import LargePosterior
 from besov.solvers.local.sorted_problem import SortedProblem
 from besov.solvers.local.trials import LEVELS, Trials
+from besov.solvers.readings import Read, Reading
 from besov.solvers.sum_errors import least_squared_error, local_estimate
 from besov.solvers.sums import PRODUCT_ERROR
 from besov.threads import serial_blas, spread
@@ -79,6 +80,12 @@ class IterativePosterior(LargePosterior):
     def grid_mean(self, lines: list[Floats], x: Floats, design: Floats) -> Floats:
         with serial_blas():
             return self._solution(x, lines) + design @ self.trend.coefficients
+
+    def read(self, reading: Reading, design: Floats) -> Read:
+        with serial_blas():
+            values = self._solution.of_part(reading.select(self.prior))(reading.positions)
+        mean = reading.combine(values) + design @ self.trend.coefficients
+        return Read(mean, self._read_from(self._errors, reading, design).change)
 
     @property
     def prediction_cost(self) -> float:

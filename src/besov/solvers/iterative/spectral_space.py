@@ -11,12 +11,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from besov.arrays import Floats
+from besov.covariances import Covariance
 from besov.covariances.breakup import Split
 from besov.covariances.fast import Modes, Transform, whole_transform
 from besov.errors import SolveError
 from besov.linalg.cg import conjugate_gradients
 from besov.solvers.base import State
-from besov.solvers.iterative.convergence import Solution, Solved, iterate
+from besov.solvers.iterative.convergence import DIFFERENTIABLE, Solution, Solved, iterate
 from besov.solvers.local.sorted_problem import SortedProblem
 from besov.solvers.local.trials import Trials
 
@@ -38,6 +39,16 @@ class Coefficients(Solution):
         modes = self.transform.modes(self.wavenumber)
         direct = modes.on_grid(self.coefficients, lines) if lines else None
         return modes.at(x).synthesise(self.coefficients) if direct is None else direct
+
+    def of_part(self, part: Covariance) -> Solution:
+        transform, wavenumber = whole_transform(part, DIFFERENTIABLE), self.wavenumber
+        assert transform is not None
+        own, whole = (
+            one.modes(wavenumber).spectrum(one.split(wavenumber, np.inf).near)
+            for one in (transform, self.transform)
+        )
+        shares = np.divide(own, whole, where=whole > 0, out=np.zeros_like(own)).clip(0, 1)
+        return Coefficients(transform, wavenumber, shares * self.coefficients)
 
     def solver(self, trials: Trials) -> Callable[[Floats], Solved]:
         transform, wavenumber = self.transform, self.wavenumber

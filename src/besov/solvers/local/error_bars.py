@@ -11,6 +11,7 @@ from besov.solvers.base import Inverse, Posterior, Trend
 from besov.solvers.local.kriging import LocalKriging
 from besov.solvers.local.trials import LEVELS, Trials
 from besov.solvers.local_inverse import local_inverse
+from besov.solvers.readings import Read, Reading
 
 _MOST_COVARIANCE_PAIRS = 2e10
 
@@ -28,6 +29,12 @@ class LargePosterior(Posterior):
     def variance(self, x: Floats, design: Floats) -> Floats:
         kriged = self._errors(x, variance=True, step="Error bars")
         return kriged.variance + np.sum(((design - kriged.columns[:, :-1]) @ self.trend.root) ** 2, axis=1)
+
+    def _read_from(self, kriging: LocalKriging, reading: Reading, design: Floats) -> Read:
+        columns, explained = kriging.read(reading)
+        unseen = design - columns[:, :-1]
+        by_trend = np.sum((unseen @ self.trend.root) ** 2, axis=1)
+        return Read(columns[:, -1] + unseen @ self.trend.coefficients, by_trend - explained)
 
     def covariance(self, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats:
         """Return the covariance of the kriging errors: semidefinite, with `variance` on its diagonal."""

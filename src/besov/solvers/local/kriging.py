@@ -1,13 +1,13 @@
 """Kriging from neighbourhoods, a cell of targets at a time."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
-from scipy.linalg import cho_solve
+from scipy.linalg import cho_solve, solve_triangular
 
 from besov.arrays import Floats, Indices, slices
 from besov.covariances.compiled import Compiled, Formula
@@ -19,6 +19,7 @@ from besov.solvers.local.cells import Cells, group_into_cells
 from besov.solvers.local.neighborhoods import Detail, count_leaves, neighborhood
 from besov.solvers.local.summaries import Summaries
 from besov.solvers.local.tree import Tree
+from besov.solvers.readings import Reading
 from besov.threads import spread
 
 _CELLS_PER_PIECE = 32
@@ -66,6 +67,30 @@ class LocalKriging:
         if not all(spread(work, slices(count, min(_CELLS_PER_PIECE, count // 16)), step)):
             raise SolveError(NOT_DEFINITE)
         return kriged
+
+    def read(self, reading: Reading) -> tuple[Floats, Floats]:
+        """Return the columns' readings, and how much of their variance the neighbours explain."""
+        cells, part = self.cells(np.ascontiguousarray(reading.stencil[0])), reading.select(self.covariance)
+        between = partial(Compiled.between, part) if isinstance(part, Compiled) else part.between
+        columns, explained = np.empty((len(reading), self.averages.shape[1])), np.empty(len(reading))
+
+        def of_cell(cell: int) -> None:
+            nodes, factor = self._neighborhood(cells, cell)
+            whitened = partial(solve_triangular, factor, trans="T", check_finite=False)
+            averages, targets = (
+                whitened(self.averages[nodes]),
+                cells.targets[slice(*cells.offsets[cell : cell + 2])],
+            )
+            for rows in slices(len(targets), _TARGETS_AT_ONCE):
+                own = reading[targets[rows]]
+                white = whitened(own.combine(between(own.positions, self.summaries.centroid[nodes])).T)
+                columns[targets[rows]], explained[targets[rows]] = (
+                    white.T @ averages,
+                    np.sum(white**2, axis=0),
+                )
+
+        spread(of_cell, range(len(cells.node)))
+        return columns, explained
 
     def overview(self) -> tuple[Indices, Floats]:
         """Return nodes that cover all the sites evenly, and the factor of their covariance."""
