@@ -77,10 +77,13 @@ def test_the_readme_lists_every_page():
     assert [page for page in PAGES[2:] if f"(docs/{page})" not in readme] == []
 
 
-def test_the_guide_recovers_its_field():
-    names = run_examples("guide.md")
+def test_the_tutorial_recovers_its_field():
+    names = run_examples("tutorial.md")
+    europe = names["europe"]
+    errors = europe["mean"] - names["true_temperature"](europe["lon"], europe["lat"])
     assert names["field"].noise_std == pytest.approx(0.5, rel=0.15)
-    assert names["europe"]["mean"].sel(lon=10, lat=50) == pytest.approx(15 + 2 * np.sin(10 / 3), abs=0.4)
+    assert np.sqrt(np.mean(errors**2)) < 0.5 / 2
+    assert np.mean(np.abs(errors) < 1.96 * europe["std"]) > 0.9
 
 
 def test_the_kernels_page_gives_a_covariance():
