@@ -11,6 +11,7 @@ from besov.covariances.draws.base import Realisation, Synthesis, mixed
 from besov.covariances.lattice import LatticeCovariance
 from besov.covariances.matrix.coregional import Added, Modulated, Uniform
 from besov.covariances.matrix.helmholtz import Helmholtz
+from besov.covariances.matrix.mapped import Pulled
 from besov.covariances.warped import Warped
 from besov.domains import Box, Discrete, Euclidean, Sphere, Torus
 
@@ -20,7 +21,7 @@ _NO_VARIANCE = 1e-13
 def synthesis_of(covariance: Covariance, positions: Floats | None = None) -> Synthesis | None:
     """Return a way to make realisations, if there is one. Given `positions`, they need serve only those."""
     domain, table = covariance.domain, covariance.radial
-    if isinstance(covariance, Warped):
+    if isinstance(covariance, Warped | Pulled):
         return _warped(covariance, positions)
     if isinstance(covariance, Combined):
         return None if covariance.multiply else _summed([covariance.first, covariance.second], positions)
@@ -48,7 +49,7 @@ def synthesis_of(covariance: Covariance, positions: Floats | None = None) -> Syn
     return None
 
 
-def _warped(covariance: Warped, positions: Floats | None) -> Synthesis | None:
+def _warped(covariance: Warped | Pulled, positions: Floats | None) -> Synthesis | None:
     inner = synthesis_of(covariance.inner, None if positions is None else covariance.warp(positions))
     if inner is None:
         return None

@@ -63,8 +63,8 @@ class MatrixTable(NamedTuple):
     def sized(self) -> list[tuple[RadialTable, float]]:
         """Each table, and the value at which it would make up the whole variance of some output."""
         variances = np.where(self._variances > 0, self._variances, self.at_zero)
-        shares = np.einsum("tii->ti", self.matrices) / variances
-        sizes = [*1 / shares.max(axis=1), *[variances.min()] * (len(self.scales) - len(shares))]
+        shares = np.abs(self.matrices) / np.outer(*[np.sqrt(variances)] * 2)
+        sizes = [*1 / shares.max(axis=(1, 2)), *[variances.min()] * (len(self.scales) - len(shares))]
         return list(zip(self.tables, sizes, strict=True))
 
     def with_tables(self, tables: Sequence[RadialTable]) -> "MatrixTable":

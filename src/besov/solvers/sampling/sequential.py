@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 from besov.arrays import Floats, Indices
 from besov.covariances import Covariance
 from besov.covariances.compiled import Compiled
+from besov.covariances.matrix.mapped import Pulled
 from besov.covariances.warped import Warped
 from besov.errors import InputError, SolveError
 from besov.solvers.base import Problem, Sites
@@ -118,8 +119,9 @@ class Remembering:
 
 
 def _unwarped(covariance: Covariance) -> tuple[Covariance, Callable[[Floats], Floats]]:
-    if isinstance(covariance, Warped):
-        return covariance.inner, covariance.warp
+    if isinstance(covariance, Warped | Pulled):
+        inner, warp = _unwarped(covariance.inner)
+        return inner, lambda positions: warp(covariance.warp(positions))
     return covariance, np.ascontiguousarray
 
 
