@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,8 @@ from besov.arguments import as_count
 from besov.arrays import Floats, as_floats, slices
 from besov.domains import Discrete, Domain
 from besov.errors import InputError
-from besov.fields import grids, notebooks, regions, storage, tables
+from besov.fields import derivatives, grids, notebooks, regions, storage, tables
+from besov.fields.derivatives import Estimate, HelmholtzParts
 from besov.fields.measurements import Measurements, read_covariates, read_errors
 from besov.fields.model import Labels
 from besov.fields.randomness import Draw, chance_above, normal_quantiles
@@ -275,6 +277,32 @@ class Field:
         """
         test = read_test_set(self, points, values, error_std, covariates, folds is not None or bool(blocks))
         return self._validate(test, folds, blocks, rng)
+
+    def gradient(self, targets: ArrayLike) -> Estimate:
+        """Return the mean and the std of the derivatives along each axis, which is the last of their shape.
+
+        On the sphere they are eastward and northward, per unit of the radius. Covariates are held fixed.
+        A kernel that is too rough for the field to have a gradient is refused.
+        """
+        return derivatives.gradient(self._solution, self._places(targets), self.shape)
+
+    def divergence(self, targets: ArrayLike) -> Estimate:
+        """Return the mean and the std of a vector field's divergence."""
+        return derivatives.divergence(self._solution, self._places(targets))
+
+    def vorticity(self, targets: ArrayLike) -> Estimate:
+        """Return the same of its curl: anticlockwise on a surface, and a vector in space."""
+        return derivatives.vorticity(self._solution, self._places(targets))
+
+    def helmholtz(self, targets: ArrayLike) -> HelmholtzParts:
+        """Return the curl-free and the divergence-free part of a vector field, each with its mean and std."""
+        return derivatives.helmholtz(self._solution, self._places(targets))
+
+    def _places(self, targets: ArrayLike) -> Floats:
+        labels = replace(self._labels, covariates=())
+        return self.domain.check(
+            tables.unpack_targets(self.domain, labels, targets, None, "targets")[0], "targets"
+        )
 
     def grid_lines(
         self,

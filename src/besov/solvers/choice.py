@@ -6,6 +6,7 @@ from besov.covariances.compiled import Compiled
 from besov.covariances.warped import Viewed
 from besov.domains import Discrete
 from besov.errors import InputError
+from besov.limits import require_memory
 from besov.solvers.base import Posterior, Problem, State
 from besov.solvers.dense import DensePosterior, require_room
 from besov.solvers.warped import WarpedPosterior, unwarped
@@ -33,13 +34,16 @@ def solve(problem: Problem, solver: str) -> Posterior:
         return WarpedPosterior(solve(unwarped(problem, covariance), solver), covariance)
     compiled = isinstance(problem.covariance, Compiled)
     if solver in ("neighbors", "iterative") and not compiled:
-        raise InputError(f'solver="{solver}" cannot work on {problem.sites.domain!r}. Use solver="auto".')
+        raise InputError(
+            f'solver="{solver}" cannot work with this kernel on {problem.sites.domain!r}. Use solver="auto".'
+        )
     if solver != "auto":
         return _posterior_class(solver).solve(problem)
     if isinstance(problem.sites.domain, Discrete):
         return import_module("besov.solvers.sparse").solve_cheapest(problem)
-    if len(problem.sites) <= _ALWAYS_DENSE or not compiled:
-        require_room(len(problem.sites))
+    if (count := len(problem.sites)) <= _ALWAYS_DENSE or not compiled:
+        remedy = "Use fewer, or another kernel. Known functions can be given as covariates."
+        require_memory(count**2, f"This kernel has only the dense solver, which on {count:,} values", remedy)
         return DensePosterior.solve(problem)
     return import_module("besov.solvers.cheapest").solve_cheapest(problem)
 
