@@ -17,7 +17,8 @@ from besov.fields.solution import Solution
 from besov.progress import announce
 from besov.threads import serial_blas
 
-_SHORTLIST = 2048
+# The second is for the solvers that search a neighbourhood for each candidate, in every call.
+_SHORTLIST, _LOCAL_SHORTLIST = 2048, 256
 # Variances this close count as equal. It is a little over the precision in which they are ranked.
 _TIE = 1 - 3e-7
 # Of the prior variance: the least noise, which keeps pivots clear of the covariance's rounding errors.
@@ -48,6 +49,7 @@ class Pivots:
         self._noise = np.maximum(noise, _LEAST_NOISE * solution.prior.diagonal(x).max() + 1e-300)
         # Equal candidates are met in a scattered order, so that a shortlist of them covers the region.
         self._scattered = np.append(0, 1 + np.random.default_rng(0).permutation(len(x) - 1))
+        self._size = _LOCAL_SHORTLIST if solution.posterior.name in ("neighbors", "iterative") else _SHORTLIST
         self._factor = np.zeros((count, count))
         self._chosen: list[int] = []
         self._largest: list[float] = []
@@ -56,8 +58,9 @@ class Pivots:
         count = len(self._factor)
         while len(self._chosen) < count:
             announce("Choosing sites", len(self._chosen) / count)
-            self._take_from(self._shortlist())
-        left = self._shortlist().variances.max(initial=0)
+            self._take_from(shortlist := self._shortlist())
+        if (left := self._bounds[shortlist.rows].max(initial=0)) < _TIE * shortlist.level:
+            left = self._shortlist().variances.max(initial=0)
         largest = np.maximum([*self._largest, left], self._largest_at_chosen())
         return Outcome(np.array(self._chosen), largest, self._factor)
 
@@ -84,13 +87,13 @@ class Pivots:
     def _shortlist(self) -> Shortlist:
         waiting = self._scattered[self._ranked(self._scattered)][: len(self._x) - len(self._chosen)]
         rows, explained, level = waiting[:0], np.empty((0, len(self._chosen))), 0.0
-        for piece in slices(len(waiting), _SHORTLIST):
+        for piece in slices(len(waiting), self._size):
             if len(rows) and _TIE * self._bounds[waiting[piece.start]] <= np.median(self._bounds[rows]):
                 level = max(level, self._bounds[waiting[piece.start]])
                 break
             explained = np.vstack([explained, self._refresh(waiting[piece])])
             rows = np.append(rows, waiting[piece])
-            kept, dropped = np.split(self._ranked(rows), [_SHORTLIST])
+            kept, dropped = np.split(self._ranked(rows), [self._size])
             level = self._bounds[rows[dropped]].max(initial=level)
             rows, explained = rows[kept], explained[kept]
         return Shortlist(rows, self._bounds[rows], explained, level)
