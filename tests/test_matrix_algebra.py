@@ -235,6 +235,20 @@ def test_a_representation_turns_the_real_harmonics():
     assert_allclose(block @ harmonics(vectors), harmonics((x.inv() * y).apply(vectors)), atol=1e-12)
 
 
+@pytest.mark.parametrize(
+    "kernel", [bv.Mapped(ROUGH, inputs=[np.negative, bend]), bv.Convolved([1, 2], W[:2]), bv.Mapped(PAIR, W)]
+)
+def test_the_solver_for_many_sites_agrees(kernel):
+    points = np.random.default_rng(5).random((150, 2))
+    values = bv.prior(PLANE, kernel).sample(points, rng=0)[0]
+    exact, local = (
+        bv.fit(PLANE, points, values, kernel=kernel, noise_std=0.1, solver=name)
+        for name in ("dense", "neighbors")
+    )
+    assert np.sqrt(np.mean(((local.mean(Y) - exact.mean(Y)) / exact.std(Y)) ** 2)) < 0.1
+    assert_allclose(local.std(Y), exact.std(Y), rtol=0.1)
+
+
 def gaussian_density(p):
     return np.exp(-20 * np.sum(p**2, axis=1))[:, None, None] * B
 

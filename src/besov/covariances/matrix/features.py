@@ -1,6 +1,6 @@
 """Covariances that are finite sums: of features, or of scalar covariances times matrices."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,9 @@ import numpy as np
 from besov.arrays import Floats, slices
 from besov.covariances.base import Covariance
 from besov.covariances.matrix.base import BlockCovariance, MatrixCovariance, distinct_runs
+from besov.covariances.matrix.table import MatrixTable
+from besov.covariances.matrix.tabulated import Tabulated
+from besov.covariances.stationary import Stationary
 from besov.domains.components import Components
 from besov.domains.outputs import Numbers, weights_on
 
@@ -57,3 +60,13 @@ class Entrywise(BlockCovariance):
         places, weights = self.domain.split(x)
         variances = np.array([scalar.diagonal(places) for scalar in self.scalars])
         return np.einsum("li,lij,ij->i", variances, weights @ self.matrices, weights)
+
+
+def entrywise(domain: Components, scalars: Sequence[Covariance], matrices: Floats) -> MatrixCovariance:
+    """Return Σ scalarₗ · matrixₗ, in a form that the solvers for many sites take where there is one."""
+    kept = np.flatnonzero(matrices.any(axis=(1, 2)))
+    scalars, matrices = [scalars[index] for index in kept], matrices[kept]
+    tables = [scalar.table for scalar in scalars if isinstance(scalar, Stationary)]
+    if len(tables) == len(scalars):
+        return Tabulated(domain, MatrixTable.of(tables, matrices))
+    return Entrywise(domain, tuple(scalars), matrices)

@@ -8,6 +8,8 @@ import numpy as np
 from besov.arrays import Floats
 from besov.covariances.base import Covariance
 from besov.covariances.matrix.base import BlockCovariance, MatrixCovariance, distinct_runs
+from besov.covariances.matrix.tabulated import Tabulated
+from besov.covariances.stationary import Stationary
 from besov.covariances.warped import Viewed
 from besov.domains import Domain
 from besov.domains.components import Components
@@ -73,4 +75,7 @@ class Stacked(BlockCovariance, Viewed):
 
 def sole_output(covariance: MatrixCovariance) -> Covariance:
     """Return a covariance with one real output as a scalar one."""
-    return Composed(covariance.domain.base, covariance, lambda x: np.column_stack([x, np.ones(len(x))]))
+    base = covariance.domain.base
+    if isinstance(covariance, Tabulated) and len(covariance.table.scales) == 1:
+        return Stationary(base, covariance.table.tables[0].stretched(1, covariance.table.matrices.item()))
+    return Composed(base, covariance, lambda x: np.column_stack([x, np.ones(len(x))]))

@@ -9,7 +9,7 @@ import numpy as np
 
 from besov.arrays import as_number
 from besov.covariances.matrix.base import MatrixCovariance
-from besov.covariances.matrix.features import Entrywise
+from besov.covariances.matrix.features import entrywise
 from besov.domains import Domain, Euclidean
 from besov.domains.components import Components
 from besov.domains.outputs import Numbers, on_space
@@ -77,4 +77,4 @@ class Convolved(Explicit):
         distinct = np.unique(squares)
         gaussians = [Matern(nu=math.inf, length=math.sqrt(s) / (2 * math.pi), variance=1) for s in distinct]
         matrices = np.array([np.where(squares == s, gram, 0) * s ** (-space.dimension / 2) for s in distinct])
-        return Entrywise(space, tuple(one.on(space.base) for one in gaussians), on_space(space, matrices))
+        return entrywise(space, [one.on(space.base) for one in gaussians], on_space(space, matrices))

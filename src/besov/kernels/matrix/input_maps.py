@@ -37,7 +37,7 @@ class InputMap:
             raise InputError(f"On {self.target!r}, Mapped's shifts need {wanted} entries per output.")
         if self.is_inclusion and not _is_subset(self.source, self.target):
             raise InputError(
-                f"{self.source!r} is not a part of {self.target!r}. Give Mapped the map between them as inputs."
+                f"{self.source!r} is not a part of {self.target!r}. Give the map between them as inputs."
             )
 
     @property

@@ -10,7 +10,8 @@ import numpy as np
 
 from besov.arrays import Floats
 from besov.covariances.flat import flat_table
-from besov.covariances.matrix.features import Entrywise
+from besov.covariances.matrix.base import MatrixCovariance
+from besov.covariances.matrix.features import entrywise
 from besov.covariances.matrix.quadrature import UNRESOLVED, Density
 from besov.domains import Euclidean
 from besov.domains.components import Components
@@ -61,13 +62,13 @@ class Isotropic(NamedTuple):
         duals = np.linalg.pinv((mixes * scales).reshape(len(mixes), -1)).T.reshape(mixes.shape)
         return cls(kernels, duals * scales)
 
-    def on(self, space: Components, length: float, scale: float) -> Entrywise:
+    def on(self, space: Components, length: float, scale: float) -> MatrixCovariance:
         kernels = [replace(kernel, length=length) for kernel in self.kernels]
         if not isinstance(space.base, Euclidean):
             kernels = [replace(kernel, variance="spectral") for kernel in kernels]
             scale *= float(np.prod(length / space.base.wraps))
         scalars = tuple(kernel.on(space.base) for kernel in kernels)
-        return Entrywise(space, scalars, on_space(space, scale * self.matrices))
+        return entrywise(space, scalars, on_space(space, scale * self.matrices))
 
 
 def _tabulated(function: Callable[..., Any], dimension: int) -> SampledSpectral:
