@@ -89,6 +89,13 @@ def test_tangent_fields_are_mixed_as_east_and_north():
     )
 
 
+def test_a_turned_gradient_does_not_pass_for_curl_free():
+    field = bv.prior(PLANE, bv.Mapped(bv.CurlFree(GAUSSIAN), [[0, -1], [1, 0]]))
+    assert_allclose(field.covariance(X), bv.DivergenceFree(GAUSSIAN).on(PLANE)(X), atol=1e-9)
+    with pytest.raises(bv.InputError, match="needs a vector field"):
+        field.vorticity(X)
+
+
 @pytest.mark.parametrize(
     ("domain", "points"),
     [

@@ -11,7 +11,9 @@ from besov.covariances import Covariance
 from besov.covariances.compiled import Compiled
 from besov.covariances.matrix.algebra import add, multiply
 from besov.covariances.matrix.coregional import Uniform
+from besov.covariances.matrix.helmholtz import Helmholtz
 from besov.covariances.matrix.mapped import Pulled, Reweighted, Stacked
+from besov.covariances.matrix.parts import terms_of
 from besov.covariances.warped import Warped
 from besov.domains import Domain, Euclidean
 from besov.domains.components import Components
@@ -198,8 +200,14 @@ class Mapped(Derived):
         before = inner.domain
         assert isinstance(before, Components)
         move = self.maps(space.base)[0] if self.moves_points and not self.is_stacked else None
-        if move is None and before.width == before.outputs and isinstance(inner, Compiled | Warped):
-            # A linear map of the positions keeps the solvers for many sites.
+        # A warp keeps the solvers for many sites, but through it a mixed field would pass for curl-free.
+        is_plain = not any(isinstance(term, Helmholtz) for term in terms_of(inner))
+        if (
+            move is None
+            and is_plain
+            and before.width == before.outputs
+            and isinstance(inner, Compiled | Warped)
+        ):
             return Warped.of(inner, space, block_diag(np.eye(len(space.base.wraps)), matrix))
 
         def moved(positions: Floats) -> Floats:
