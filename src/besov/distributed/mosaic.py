@@ -23,7 +23,7 @@ _TARGETS_PER_TASK = 2**20
 _PROBES = 1000
 
 
-def _refuse(*_: object) -> NoReturn:
+def _refuse(*_: Any, **__: Any) -> NoReturn:
     raise InputError(
         "A field in tiles gives means, stds and draws, and this needs all its sites in one place. "
         "Use besov.fit on the region that matters, with this field's kernel and noise_std."
@@ -37,7 +37,7 @@ class Mosaic(Answer):
     for_mean: list[Delayed]
     for_std: list[Delayed]  # these fit the covariates themselves, so their std allows for doing so
 
-    latents = state = property(_refuse)  # type: ignore[assignment]
+    latents = state = property(_refuse)
     covariance = variance_of_sums = held_out = _refuse
 
     @property

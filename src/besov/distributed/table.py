@@ -52,7 +52,7 @@ class Columns:
         error = error_std if isinstance(error_std, str) else None
         covariates = [covariates] if isinstance(covariates, str) else list(covariates)
         measured = [name for name in (value, error, *covariates) if name]
-        tables.require_columns([*(coordinates or ()), *measured], list(header), "The table")
+        tables.require_columns([*(coordinates or ()), *measured], list(header.columns), "The table")
         if coordinates is not None and len(coordinates) != len(domain.axes):
             raise InputError(f"coordinates must name a column for each of {', '.join(domain.axes)}.")
         points = header[list(coordinates)] if coordinates else header

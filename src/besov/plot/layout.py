@@ -119,7 +119,7 @@ class Scene(NamedTuple):
 
 def label_dates(axis: Axis) -> None:
     """Label days since 1970, which is how Matplotlib counts too, as dates."""
-    locator = AutoDateLocator(maxticks=8)
+    locator = AutoDateLocator(maxticks=8)  # type: ignore[no-untyped-call]
     # Up the side, the concise form would put its year over the title.
     formatter = ConciseDateFormatter if isinstance(axis, XAxis) else AutoDateFormatter
     axis.set(major_locator=locator, major_formatter=formatter(locator))

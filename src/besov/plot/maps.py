@@ -32,11 +32,12 @@ def draw_maps(scene: Scene, grid: "xr.Dataset") -> Figure:
         low, high, extend = layer.limits
         mesh = axes.pcolormesh(*chart.cells(layer.values), cmap=layer.colours, vmin=low, vmax=high, zorder=0)
         known = ~np.isnan(measured := layer.measured[shown])
+        x, y = sites[:, known]
         if layer.is_std:
-            axes.scatter(*sites[:, known], s=area / 2, color=INK, linewidths=0, alpha=0.8 if few else 0.55)
+            axes.scatter(x, y, s=area / 2, color=INK, linewidths=0, alpha=0.8 if few else 0.55)
         elif few:
             colours = mesh.to_rgba(measured[known])
-            axes.scatter(*sites[:, known], s=area, c=colours, edgecolors=INK, linewidths=0.35)
+            axes.scatter(x, y, s=area, c=colours, edgecolors=INK, linewidths=0.35)
         chart.frame(axes)
         if scene.dates:
             label_dates(axes.yaxis)

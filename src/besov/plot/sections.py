@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from besov.arrays import Floats, as_floats
 from besov.domains import Discrete, Domain, Euclidean, Hypersphere, Product, Rotations, Sphere, Torus
 from besov.domains.directions import factors
+from besov.domains.region import read_bounds
 from besov.errors import InputError
 from besov.fields import Labels, grids, regions
 from besov.fields.tables import as_days
@@ -150,7 +151,7 @@ class Section:
             covered = self._sites if len(sites) else regions.corners(self._whole)
             extent = self._whole.extent(covered)[self._view[1]]
         else:
-            extent = grids.read_bounds(space, bounds)
+            extent = read_bounds(space, bounds)
         spans = np.ptp(extent, axis=1)
         if spacing is None and len(spans) == 2 and spans.all():
             # The coordinates may be in different units.
