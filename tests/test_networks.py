@@ -63,6 +63,13 @@ def test_one_close_pair_needs_far_fewer_centres_than_its_separation_suggests():
     assert len(field.centres) * (geometry(BALL, sites).separation / 2) ** 2 < 0.1
 
 
+def test_the_least_eigenvalue_falls_slower_than_lemma_5_allows():
+    rough, sets = bv.network(BALL, SITES, VALUES).rough.on(BALL), [quasi_uniform(BALL, n) for n in (50, 400)]
+    least = [np.linalg.eigvalsh(rough(sites))[0] for sites in sets]
+    separations = [geometry(BALL, sites).separation for sites in sets]
+    assert np.polyfit(np.log(separations), np.log(least), 1)[0] == pytest.approx(2 * 2 - 2, abs=0.15)
+
+
 def test_the_network_solves_the_saddle_point_system():
     field = bv.network(BALL, SITES, VALUES, centres=70, trend=None)
     gram, at_sites = zonal(4, field.centres, field.centres), zonal(3, SITES, field.centres)

@@ -60,10 +60,10 @@ class SphereSeries(Series):
 
 
 def _at(positions: Floats) -> dict[str, Any]:
-    return {"spin": 0, "loc": polar_angles(positions), "epsilon": FINEST_ERROR}
+    return {"spin": 0, "loc": _polar_angles(positions), "epsilon": FINEST_ERROR}
 
 
-def polar_angles(positions: Floats) -> Floats:
+def _polar_angles(positions: Floats) -> Floats:
     x, y, z = positions.T
     return np.column_stack([np.arctan2(np.hypot(x, y), z), np.arctan2(-y, -x) + np.pi])
 
