@@ -81,10 +81,10 @@ class ExactBench(Bench):
         return np.argsort(distances, axis=1, kind="stable")
 
     def likelihood(self, data: Data) -> Likelihood:
-        return Groups(*arrays_of(data), [np.arange(len(self.sites))])
+        return Groups(*arrays_of(data), [self._order])
 
     def in_sequence(self, data: Data) -> tuple[Likelihood, Indices]:
-        return Groups(*arrays_of(data), [self._order]), self._order
+        return self.likelihood(data), self._order
 
     def held_out(self, data: Data, covariance: Covariance, noise: float) -> tuple[Floats, Floats] | None:
         positions, errors, _ = arrays_of(data)

@@ -1,6 +1,5 @@
 """From a Matérn kernel, add what the data call for: a trend, anisotropy, bands, and a local scale."""
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from besov.domains import Discrete
 from besov.domains.directions import factors
 from besov.fields.defaults import models
 from besov.fields.defaults.bench import Bench, ExactBench
-from besov.fields.defaults.contest import challenge, least_cost, refined
+from besov.fields.defaults.contest import challenge, on_bench, refined
 from besov.fields.defaults.models import Model, Proposer
 from besov.fields.defaults.roughness import learn_roughness
 from besov.fields.estimation import estimate_from_all, student_factor, widened, without_copies
@@ -84,14 +83,13 @@ def _enriched(model: Model, trend_is_open: bool) -> tuple[Model, Bench, list[str
     for name, propose in proposers.items():
         if (proposal := propose(model)) is None:
             continue
-        if model.cost == math.inf:
-            model = model._replace(cost=least_cost(bench, model))
+        model = model if model.innovations else on_bench(bench, model)
         winner, reason = challenge(bench, model, proposal)
         reasons.append(_verdict(name, winner, reason))
         model = winner or model
         if winner and propose is models.anisotropy and _distortion(model) > SAME_SHAPE:
             bench = _bench_for(model, True)
-            model = refined(bench, model, models.itself(model)) or model._replace(cost=math.inf)
+            model = refined(bench, model, models.itself(model)) or model._replace(innovations=None)
     return model, bench, reasons
 
 

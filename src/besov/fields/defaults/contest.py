@@ -10,11 +10,12 @@ from besov.errors import InputError
 from besov.fields.defaults.bench import Bench
 from besov.fields.defaults.models import Model, Proposal, itself
 from besov.fields.estimation import is_shrunk
+from besov.fields.likelihood import Innovations
 from besov.fields.scores import gaussian_crps
 from besov.fields.scoring import hasten
 
-TIE = 0.005
-"""The share of the CRPS that a model must gain."""
+# The share of the CRPS that a model must gain.
+_TIE = 0.005
 _NEGLIGIBLE = 0.3
 NO_EVIDENCE = "too little evidence"
 
@@ -31,31 +32,47 @@ def refined(bench: Bench, model: Model, proposal: Proposal, goal: float = math.i
     best = first and hasten(evaluate, first, unknowns.region, _NEGLIGIBLE, goal)
     if not best or best.innovations.cost > goal or is_shrunk(data, best.parameters, unknowns.survey.variance):
         return None
-    return Model(data, unknowns, best.parameters, best.innovations.cost)
+    return Model(data, unknowns, best.parameters, best.innovations)
 
 
-def least_cost(bench: Bench, model: Model) -> float:
-    """Return the cost that a rival must beat: the least that the model can reach on this bench."""
+def on_bench(bench: Bench, model: Model) -> Model:
+    """Return the model with the best innovations that it can have on this bench, which a rival must beat."""
     if bench.is_exact:
         innovations = bench.likelihood(model.data).innovations(model.covariance, noise_of(model))
-        return innovations.cost if innovations else -math.inf
+        return model._replace(innovations=innovations)
     again = refined(bench, model, itself(model))
-    return again.cost if again else -math.inf
+    return model._replace(innovations=again and again.innovations)
 
 
 def challenge(bench: Bench, model: Model, proposal: Proposal) -> tuple[Model | None, str]:
     """Return the proposed model if it wins, and the reason for the verdict."""
+    if (standing := model.innovations) is None:
+        return None, NO_EVIDENCE
     added = Model(proposal.data, proposal.unknowns, model.parameters).size - model.size
     price = max(added, 1) * math.log(len(bench.sites)) / 2  # the Bayesian information criterion
-    adds_trend = proposal.data is not model.data
-    rival = refined(bench, model, proposal, math.inf if adds_trend else model.cost - price)
-    # A trend that was fitted leaves shorter correlations behind, which flatter it. So it pays double.
-    if rival is None or (adds_trend and _gain_of_trend(bench, model, rival) < 2 * price):
+    if proposal.data is model.data:
+        rival = refined(bench, model, proposal, standing.cost - price * _tails(standing))
+    else:
+        rival = refined(bench, model, proposal)
+        # A trend that was fitted leaves shorter correlations behind, which flatter it. So it pays double.
+        rival = rival if rival and _gain_of_trend(bench, model, rival) > 2 * price else None
+    if rival is None or (before := _scores(bench, model)) is None or (after := _scores(bench, rival)) is None:
         return None, NO_EVIDENCE
-    change = float(np.mean(_scores(bench, rival) / _scores(bench, model))) - 1
-    if not math.isfinite(change):
-        return None, NO_EVIDENCE
-    return rival if change < -TIE else None, f"held-out CRPS {change:+.1%}"
+    changes = np.mean((after - before) / before.mean(axis=1, keepdims=True), axis=0)
+    wins, reason = judge(changes, standard_errors=1)
+    return rival if wins else None, reason
+
+
+def judge(changes: Floats, standard_errors: float) -> tuple[bool, str]:
+    """Return whether these relative changes in CRPS, one for each target, are a clear gain, and a summary."""
+    change, error = changes.mean(), changes.std() / math.sqrt(len(changes))
+    return change < -max(_TIE, standard_errors * error), f"held-out CRPS {change:+.1%} ± {error:.1%}"
+
+
+def _tails(innovations: Innovations) -> float:
+    """Return how many times larger heavy tails make the gains in likelihood that come by chance."""
+    squares = (innovations.errors / innovations.stds) ** 2
+    return max(float(squares.var() / squares.mean() ** 2) / 2, 1.0)
 
 
 def noise_of(model: Model) -> float:
@@ -72,7 +89,7 @@ def _gain_of_trend(bench: Bench, model: Model, rival: Model) -> float:
     return (before.misfit - after.misfit) / 2 if before and after else 0.0
 
 
-def _scores(bench: Bench, model: Model) -> Floats:
-    """Return the mean CRPS for each size of hole."""
+def _scores(bench: Bench, model: Model) -> Floats | None:
+    """Return the CRPS for each size of hole and each target."""
     held = bench.held_out(model.data, model.covariance, noise_of(model))
-    return np.full(1, np.nan) if held is None else gaussian_crps(*held).mean(axis=1)
+    return None if held is None else gaussian_crps(*held)

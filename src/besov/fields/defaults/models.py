@@ -12,6 +12,7 @@ from besov.covariances import Covariance
 from besov.domains import Euclidean
 from besov.domains.directions import directions, factors
 from besov.errors import InputError
+from besov.fields.likelihood import Innovations
 from besov.fields.model import Data
 from besov.fields.parameters import Parameters, Unknowns
 from besov.fields.trends import TrendBasis
@@ -31,7 +32,7 @@ class Model(NamedTuple):
     data: Data
     unknowns: Unknowns
     parameters: Parameters
-    cost: float = math.inf  # the least that its unknowns reach on the bench
+    innovations: Innovations | None = None  # the best that its unknowns reach on the bench
 
     @property
     def covariance(self) -> Covariance:

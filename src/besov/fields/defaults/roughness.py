@@ -1,13 +1,12 @@
 """Learning where the field is rough and where it is quiet, from how well each site was predicted."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from besov.covariances.local_scale import LocalScale
 from besov.fields.defaults.bench import Bench
-from besov.fields.defaults.contest import NO_EVIDENCE, TIE, noise_of
+from besov.fields.defaults.contest import NO_EVIDENCE, judge, noise_of
 from besov.fields.defaults.models import Model
 from besov.fields.scores import gaussian_crps
 from besov.kernels.adapted import Adapted
@@ -34,8 +33,6 @@ def learn_roughness(bench: Bench, model: Model) -> tuple[Adapted | None, str]:
     factor = math.sqrt(np.mean((judges / stds) ** 2) / np.mean(judges**2)) * unit
     before = gaussian_crps(judges, np.full(len(judges), unit))
     changes = (gaussian_crps(judges, factor * stds) - before) / before.mean()
-    change, error = changes.mean(), changes.std() / math.sqrt(len(changes))
-    if change > -_STANDARD_ERRORS * error:
-        return None, NO_EVIDENCE
-    kernel = Adapted(model.parameters.kernel, None, data.measurements.points[rows], sizes * factor / unit)
-    return replace(kernel, reach=scale.reach) if change < -TIE else None, f"held-out CRPS {change:+.1%}"
+    wins, reason = judge(changes, _STANDARD_ERRORS)
+    points, roughness = data.measurements.points[rows], sizes * factor / unit
+    return Adapted(model.parameters.kernel, None, points, roughness, scale.reach) if wins else None, reason
