@@ -52,6 +52,21 @@ def test_the_functions_add_up_to_the_heat_kernel(domain, length, size):
     assert_allclose(basis.christoffel(points), np.sum(values**2, axis=1))
 
 
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        bv.Besov(sigma=3, length=2, variance=3, levels=3),
+        bv.Multiscale(weights=[1, 2, 0.1, 1e-4], length=0.5),
+        bv.Spectral(lambda u: (9 + u**2) ** -4, length=2, variance=5),
+    ],
+    ids=repr,
+)
+def test_the_eigenvalues_of_other_kernels(kernel):
+    circle, angles = bv.Torus(TURN), np.arange(512) * TURN / 512
+    expected = np.fft.rfft(kernel.on(circle)([0], angles)[0]).real[:20] / 512
+    assert_allclose(multipliers(kernel, circle, np.arange(20.0)[:, None]), expected, atol=1e-8)
+
+
 def test_harmonics_follow_the_convention_of_geodesy():
     basis = eigenbasis(bv.Sphere(6371), degree=12)
     (lon, lat), degree, order = uniform(basis, 9).T[..., None], basis.degrees[:, 0], basis.orders[:, 0]

@@ -119,6 +119,23 @@ def test_error_bars_from_many_sites_follow_the_exact_ones_into_a_gap(monkeypatch
     assert_allclose(field.covariance(targets).diagonal(), field.std(targets) ** 2)
 
 
+@pytest.mark.parametrize(("in_pairs", "accuracy"), [(3000, 0.01), (0, 0.15)])
+def test_the_gradient_is_that_of_the_series(monkeypatch, in_pairs, accuracy):
+    monkeypatch.setattr(aliasing, "MOST_IN_PAIRS", in_pairs)
+    options = {"degree": 5, "kernel": bv.Matern(nu=3, length=0.5, variance=1), "noise_std": 0.1}
+    field = bv.least_squares(GLOBE, SITES, GLOBE.embed(SITES)[:, 2], **options)
+    mean, std = field.gradient([20, 60])
+    northward = np.array([-1, 1]) / np.radians(0.2)
+    assert_allclose(mean, [[0, 0.5]], atol=1e-5)
+    expected = northward @ error_covariance(field, [[20, 59.9], [20, 60.1]]) @ northward
+    assert std[0, 1] == pytest.approx(np.sqrt(expected), rel=accuracy)
+
+
+def test_a_vertex_outside_the_mesh_keeps_its_prior_std():
+    mesh = bv.Mesh([[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0], [5, 5, 5]], [[0, 1, 2], [1, 3, 2]])
+    assert bv.least_squares(mesh, range(4), range(4), size=2, **KNOWN).std([4]) == pytest.approx(1)
+
+
 def test_estimated_error_bars_match_the_errors():
     sites, targets = SITES, on_globe(400, seed=2)
     truth = bv.prior(GLOBE, KERNEL).sample(np.vstack([sites, targets]), rng=0)[0] + 50
@@ -185,6 +202,7 @@ def test_sites_that_leave_a_function_undetermined_are_refused(monkeypatch, quick
         ({"degree": 20}, "300 sites cannot determine 441"),
         ({"weights": -WEIGHTS}, "negative or infinite in rows 0, 1"),
         ({"weights": WEIGHTS[1:]}, "one per point"),
+        ({"values": [[1, 2], [3]]}, "array of numbers"),
         ({"values": SITES}, "one column at a time"),
         ({"values": np.full(300, complex(1, np.inf))}, "infinite in rows"),
         ({"points": np.vstack([SITES[1], SITES[1:]]), "noise_std": 0}, "rows 0, 1 share a site"),

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +17,8 @@ from besov.kernels import Kernel
 from besov.limits import require_memory
 from besov.recovery.basis import Basis, eigenbasis
 from besov.recovery.families import by_rejection
-from besov.recovery.multipliers import require_spectral
 from besov.recovery.sites import WeightedSites, in_user_shape
-from besov.recovery.tail import Tail, beyond
+from besov.recovery.tail import RESOLVED, Tail, beyond
 from besov.seeds import Seed, Streams
 
 Kind = Literal["simple", "tail"]
@@ -74,6 +73,11 @@ def proved_budget(count: int, r: float = 2, c: float = 13.04) -> int:
     return math.floor(count / (as_number(c, "c") * as_number(r, "r", above=1) * math.log(count)))
 
 
+def _of_unit_variance(kernel: Any) -> Kernel:
+    variance = kernel.variance
+    return kernel.scaled(1 / variance) if isinstance(variance, float) else replace(kernel, variance=1.0)
+
+
 def _enough_sites(functions: int) -> int:
     return math.ceil(_OVERSAMPLING * functions * max(math.log(functions), 1))
 
@@ -95,15 +99,15 @@ class Density:
             raise InputError(f'There is no density {kind!r}. Use "simple" or "tail".')
         if kind == "simple":
             return cls(basis, None)
-        kernel = replace(require_spectral(basis.kernel), variance=1.0)
-        if kernel.unknowns or getattr(kernel, "levels", math.inf) != math.inf:
+        kernel = basis.kernel
+        if set(kernel.unknowns) - {"variance"} or getattr(kernel, "levels", math.inf) != math.inf:
             raise InputError(
                 f'density="tail" needs a whole kernel with its smoothness and length, not {basis.kernel!r}. '
                 "Give one such as MixedSobolev(s=2, length=1)."
             )
         if all(family.homogeneous for family in basis.families):
             return cls(basis, None)
-        density = cls(basis, Tail(basis, beyond(basis), kernel))
+        density = cls(basis, Tail(basis, beyond(basis), _of_unit_variance(kernel)))
         return density if density._masses.any() else cls(basis, None)
 
     @cached_property
@@ -111,8 +115,10 @@ class Density:
         """The tail's trace in each shell of the larger basis, and last in all that follow."""
         assert self.tail is not None
         sizes = self.tail.larger.shell_sizes
-        rest = max(1 - float(self.tail.multipliers @ sizes), 0) if self.tail.goes_on else 0
-        return np.append(self.tail.next_multipliers * sizes, rest)
+        rest = 1 - float(self.tail.multipliers @ sizes)
+        return np.append(
+            self.tail.next_multipliers * sizes, rest if self.tail.goes_on and rest > RESOLVED else 0
+        )
 
     def at(self, positions: Floats) -> Floats:
         christoffel = self.basis.sum_of_squares(positions, np.ones(len(self.basis.shells)))

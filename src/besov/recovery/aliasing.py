@@ -18,6 +18,7 @@ from besov.recovery.posterior import LinearPosterior
 from besov.recovery.projection import Projection, synthesise
 from besov.recovery.tail import Tail
 from besov.solvers import Problem, Sites
+from besov.solvers.readings import Read, Reading
 from besov.threads import serial_blas
 
 MOST_IN_PAIRS = 3000
@@ -77,6 +78,18 @@ class Aliasing(LinearPosterior):
             for rows, columns in zip(self._loadings(x), self._loadings(y), strict=True):
                 matrix += rows @ columns.T
         return matrix
+
+    def read(self, reading: Reading, design: Floats) -> Read:
+        """The remainder is left to the prior, so the change is the errors' part less the listed terms'."""
+        larger, change = self.tail.larger, np.zeros(len(reading))
+        with serial_blas():
+            for rows in self._pieces(len(reading)):
+                for block in self._loadings(reading[rows].positions):
+                    change[rows] += np.square(reading[rows].combine(block)).sum(axis=1)
+            for rows in larger.pieces(len(reading)):
+                terms = reading[rows].combine(larger.values(reading[rows].positions))
+                change[rows] -= terms**2 @ self.tail.multipliers[larger.shell_of]
+        return Read(reading.combine(self.mean(reading.positions, design)), change)
 
     def held_out(self, groups: Indices) -> tuple[Floats, Floats]:
         if groups.max() + 1 == len(groups):

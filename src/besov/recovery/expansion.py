@@ -18,7 +18,6 @@ from besov.recovery.aliasing import posterior_of
 from besov.recovery.basis import Basis, families_of
 from besov.recovery.complex_field import ComplexField, parts_of
 from besov.recovery.field import Model, Recovered, read_samples
-from besov.recovery.multipliers import require_spectral
 from besov.recovery.posterior import LinearPosterior
 from besov.recovery.projection import Projection
 from besov.recovery.ranking import Ranking
@@ -96,7 +95,7 @@ class Expansion(Recovered[Projection]):
         return beyond(self.basis)
 
     def _tail(self, kernel: Kernel) -> Tail:
-        return Tail(self.basis, self._larger, require_spectral(kernel))
+        return Tail(self.basis, self._larger, kernel)
 
     def _posterior(self, problem: Problem) -> LinearPosterior:
         return posterior_of(problem, self._method, self._coefficients, self._tail(self._settled.kernel))
@@ -120,7 +119,9 @@ class Expansion(Recovered[Projection]):
         if "noise_std" in model.estimated and share * (noise_std**2 + known) > most:
             noise_std = math.sqrt(max(seen / share - known, 0))
         noise, kernel = share * (noise_std**2 + known), model.kernel
-        if "variance" in model.estimated and (left_out := weights @ self._tail(kernel).variance(positions)):
+        if self._model.kernel.variance_is_open and (
+            left_out := weights @ self._tail(kernel).variance(positions)
+        ):
             room = (most - min(noise, seen)) / share
             kernel = kernel.scaled(min(max(least - noise, left_out), room) / left_out)
         return replace(model, kernel=kernel, noise_std=noise_std)

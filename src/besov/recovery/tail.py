@@ -7,13 +7,13 @@ import numpy as np
 
 from besov.arrays import Floats
 from besov.covariances import Covariance
-from besov.kernels.base import Elementary
+from besov.kernels import Kernel
 from besov.limits import require_memory
 from besov.recovery.basis import Basis
 from besov.recovery.multipliers import multipliers
 
 # Of the variance: a difference from the kernel that is below this may be its own error.
-_RESOLVED, _PROBES = 1e-10, 32
+RESOLVED, _PROBES = 1e-10, 32
 _GROWTH, _LEAST_GROWTH = 3, 64
 
 
@@ -28,7 +28,7 @@ class Tail:
 
     basis: Basis
     larger: Basis
-    kernel: Elementary
+    kernel: Kernel
 
     @cached_property
     def prior(self) -> Covariance:
@@ -67,11 +67,13 @@ class Tail:
     @cached_property
     def goes_on(self) -> bool:
         """Whether subtraction can tell the remainder from zero."""
+        if not all(family.is_complete for family in self.basis.families):
+            return True
         rng = np.random.default_rng(0)
         points = np.hstack([family.uniform(_PROBES, rng) for family in self.basis.families])
         positions = self.basis.domain.embed(points)
         whole = self.prior.diagonal(positions).sum()
-        return bool(whole - self.larger.sum_of_squares(positions, self.multipliers).sum() > _RESOLVED * whole)
+        return bool(whole - self.larger.sum_of_squares(positions, self.multipliers).sum() > RESOLVED * whole)
 
     @property
     def covariance(self) -> Covariance:

@@ -45,6 +45,11 @@ class Family(ABC):
     def uniform(self, size: int, rng: np.random.Generator) -> Floats:
         """Return points drawn from the domain's measure."""
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether all degrees together span every function on the domain."""
+        return True
+
     def support(self) -> tuple[Floats, Floats] | None:
         """Return all the points and their measures, if they are finitely many."""
         return None

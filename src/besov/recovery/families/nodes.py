@@ -93,6 +93,10 @@ class Eigenvectors(Family):
     def uniform(self, size: int, rng: np.random.Generator) -> Floats:
         return rng.choice(self._points, size, p=self._shares)
 
+    @property
+    def is_complete(self) -> bool:
+        return not len(self.domain.loose)
+
     def support(self) -> tuple[Floats, Floats]:
         return self._points, self._shares
 
