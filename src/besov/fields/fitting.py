@@ -160,7 +160,7 @@ def _without_repeats(
         return measurements, np.empty(0, np.int64)
     observed, positions = measurements.observed, domain.embed(measurements.points)
     repeats = np.zeros_like(observed)
-    for index in np.flatnonzero(np.equal(noise_std, 0) & observed.any(axis=0)):
+    for index in np.flatnonzero(np.equal(noise_std, 0) & observed.any(axis=0)).tolist():
         own = observed[:, index]
         repeats[own, index] = find_repeats(domain, measurements.output(index), positions[own])
     return measurements.without(repeats), measurements.rows[repeats.any(axis=1)]

@@ -58,7 +58,7 @@ class Measurements:
     def without(self, unwanted: NDArray[np.bool_]) -> Self:
         """Return the rows that have a value left once the (n, q) marked ones are gone."""
         values = np.where(unwanted.reshape(self.values.shape), np.nan, self.values)
-        return replace(self, values=values).where((self.observed & ~unwanted).any(axis=1))
+        return replace(self, values=values).where((self.observed & ~unwanted).sum(axis=1) > 0)
 
 
 def read_measurements(

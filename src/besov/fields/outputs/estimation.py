@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from besov.arrays import Floats
 from besov.domains import Discrete
@@ -47,7 +48,8 @@ def estimate_outputs(
     require_values(measurements)
     if noise_std is None and (copies := _copies(measurements, shared.sites.positions)).any():
         caveats.append(estimation._COPIES.format(copies.any(axis=1).sum()))
-        measurements, shared = measurements.without(copies), shared.where((observed & ~copies).any(axis=1))
+        shared = shared.where((observed & ~copies).sum(axis=1) > 0)
+        measurements = measurements.without(copies)
         observed = measurements.observed
 
     values = measurements.values.reshape(observed.shape)
@@ -84,7 +86,7 @@ def require_values(measurements: Measurements) -> None:
         raise InputError(f"Column {present.argmin()} of values has no value to estimate from. Leave it out.")
 
 
-def _copies(measurements: Measurements, positions: Floats) -> np.ndarray:
+def _copies(measurements: Measurements, positions: Floats) -> NDArray[np.bool_]:
     observed = measurements.observed
     copies = np.zeros_like(observed)
     for index, own in enumerate(observed.T):
@@ -128,7 +130,7 @@ def _maximise(
         # Only the scalar search is quick on a large mesh or graph.
         exact = noise_std is not None and not np.any(noise_std) and not errors.any()
         terms = [with_shape_from(shared, _leading(residuals, seen), terms[0], exact)]
-    complete = observed.all(axis=1)
+    complete = observed.sum(axis=1) == space.outputs
     enough = space.outputs > _MOST_OUTPUTS_WITH_GAPS and complete.sum() >= min(
         len(complete) / 2, _ENOUGH_ROWS
     )

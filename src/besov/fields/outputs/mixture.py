@@ -59,7 +59,7 @@ def diagonalise(first: Floats, second: Floats) -> tuple[Floats, Floats, Floats]:
 def decouple(matrix: Floats, variance: float, shares: Floats, noise: Floats) -> Decoupling:
     """Return the columns for a kernel of about that `variance`, and what `separate_noise` gave."""
     unmixing, signal, noise = diagonalise(variance * matrix, np.diag(noise))
-    present = np.arange(len(signal)) < max(np.count_nonzero(signal >= _NOTHING), 1)
+    present = np.arange(len(signal)) < max(int(np.sum(signal >= _NOTHING)), 1)
     factors = np.where(present, variance / np.maximum(signal, 1e-100), 1)
     noise = noise * factors
     # Columns whose noise differs only by rounding can share one factorisation.

@@ -59,7 +59,7 @@ class Shape:
     def slopes(self, x: Floats) -> list[Floats]:
         """Return, for each group, the slopes of its matrix in each parameter."""
         here, nudges = self.matrices(x), np.where(x + _NUDGE > self.high, -_NUDGE, _NUDGE)
-        slopes = [np.zeros((len(x), *matrix.shape)) for matrix in here]
+        slopes: list[Floats] = [np.zeros((len(x), *matrix.shape)) for matrix in here]
         for index in np.flatnonzero(self.low < self.high):
             there = self.matrices(x + np.diag(nudges)[index])
             for own, before, after in zip(slopes, here, there, strict=True):

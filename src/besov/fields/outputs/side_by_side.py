@@ -23,7 +23,7 @@ class SideBySide(Answer):
 
     @property
     def state(self) -> State:
-        arrays = {}
+        arrays: dict[str, Floats] = {}
         for index, part in enumerate(self.parts):
             arrays |= {f"{index}/{name}": array for name, array in part.state.items()}
             arrays |= {

@@ -1,21 +1,22 @@
-"""REML for a sum of `Coregional` kernels, with any gaps and known errors, by average information.
+"""REML for a sum of `Coregional` kernels, with any gaps and known errors.
 
-One inverse per step gives the gradient in every entry of every matrix, so the cost of a step hardly grows
-with the number of parameters (Gilmour, Thompson and Cullis, 1995).
+The cost of a step hardly grows with the number of parameters. Outputs are in units of their spread.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import block_diag, lapack, orth
+from numpy.typing import NDArray
+from scipy.linalg import block_diag
 
 from besov.arrays import Floats, Indices
 from besov.errors import InputError, SolveError
 from besov.fields.measurements import Noise
 from besov.fields.model import Data
+from besov.fields.outputs.gapped_group import GappedGroup, Product, Slopes, Weighed
 from besov.fields.outputs.groups import choose_groups
 from besov.fields.outputs.shapes import Shape, survey_places
 from besov.fields.outputs.variance_components import root_of
@@ -24,43 +25,13 @@ from besov.kernels import Coregional, Kernel, Sum
 from besov.threads import serial_blas, spread
 
 _MOST_EXACT_VALUES, _GROUP_VALUES, _FEWEST_SITES = 1200, 200, 20
-# Of the kernel's variance. Below this, rounding decides the likelihood.
-_LEAST_NOISE = 1e-11
+# An output that is measured at a smaller share of the sites has further groups of its own.
+_RARE = 0.3
 _MOST_STEPS, _BACKTRACKING = 60, (1.0, 0.4, 0.1, 0.02)
 # The longest step in the logarithm of a shape's parameter, and the range of one in a noise, as its multiple.
 _LONGEST_STEP, _NOISE_STEPS = 1.0, (-0.95, 30.0)
-
-
-class _Group(NamedTuple):
-    """One entry per measured value."""
-
-    site: Indices
-    output: Indices
-    values: Floats
-    errors: Floats  # the known variances
-    trend: Floats  # orthonormal columns
-
-
-class _Term(NamedTuple):
-    """Its matrix is R Rᵀ, where R = fixed + parameters · directions."""
-
-    shape: Shape
-    fixed: Floats
-    directions: Floats
-    first: int  # where its parameters begin: those of the shape, then those of R
-
-    def parts(self, x: Floats) -> tuple[Floats, Floats]:
-        """Return the shape's vector, and R."""
-        middle = self.first + len(self.shape.low)
-        own = x[middle : middle + len(self.directions)]
-        return x[self.first : middle], self.fixed + np.tensordot(own, self.directions, 1)
-
-
-class _Weighed(NamedTuple):
-    cost: float
-    factor: Floats
-    white_trend: Floats  # orthonormal
-    white_residuals: Floats
+# The stretch of the lengths, and the shares of the variance in the amplitude and in the noise.
+_STARTS = ((0.3, 0.2, 0.1), (0.7, 0.02, 0.003), (0.7, 0.05, 0.4))
 
 
 def maximise(
@@ -73,31 +44,23 @@ def maximise(
 ) -> tuple[Kernel, Noise]:
     """Return the most likely kernel and noise. `seen` is about the covariance of the outputs."""
     stds = np.sqrt(seen.diagonal())
-    members = _members(data, ~np.isnan(residuals))
+    units, members = np.outer(stds, stds), _members(data, ~np.isnan(residuals))
     known = (errors**2 + (0 if noise_std is None else noise_std**2)) / stds**2
-    groups = [_group(residuals[rows] / stds, known[rows], data.design[rows]) for rows in members]
+    groups = [GappedGroup.of(residuals[rows] / stds, known[rows], data.design[rows]) for rows in members]
     survey, places = survey_places(data, np.ones(1)), [data.sites.positions[rows] for rows in members]
-    terms, first = [], 0
-    for kernel in kernels:
-        terms.append(_Term(Shape(kernel, survey, places), *_roots(kernel, stds), first))
-        first += len(terms[-1].shape.low) + len(terms[-1].directions)
-    model = _Model(terms, groups, len(stds) if noise_std is None else 0)
+    model = _Model([_Term.of(Shape(kernel, survey, places), units) for kernel in kernels], groups)
     with serial_blas():
-        x = model.descend(model.starts(seen / np.outer(stds, stds)), 2e-3 if len(groups) == 1 else 0.05)
-    found = []
-    for term in terms:
-        own, root = term.parts(x)
-        found.append(term.shape.filled(own, root @ root.T * np.outer(stds, stds)))
-    noise = stds * np.sqrt(x[first:]) if noise_std is None else noise_std
+        x = model.descend(model.starts(seen / units, noise_std is None), 2e-3 if len(groups) == 1 else 0.05)
+    found = [term.shape.filled(logs, root @ root.T * units) for term, logs, root in model.parts(x)]
+    noise = stds * np.sqrt(model.noise(x)) if noise_std is None else noise_std
     return Sum(tuple(found)) if len(found) > 1 else found[0], noise
 
 
-def _members(data: Data, observed: Floats) -> list[Indices]:
-    """Return the sites of each group. An output that is rarely measured has further groups of its own."""
-    pools = [np.arange(len(observed))]
+def _members(data: Data, observed: NDArray[np.bool_]) -> list[Indices]:
+    """Return the sites of each group."""
+    pools, members = [np.arange(len(observed))], []
     if observed.sum() > _MOST_EXACT_VALUES:
-        pools += [np.flatnonzero(own) for own in np.unique(observed.T, axis=0) if own.mean() < 0.3]
-    members = []
+        pools += [np.flatnonzero(own) for own in observed.T if own.mean() < _RARE]
     for pool in pools:
         per_site = observed[pool].sum() / len(pool)
         exact, size = (
@@ -108,179 +71,129 @@ def _members(data: Data, observed: Floats) -> list[Indices]:
     return members
 
 
-def _group(values: Floats, errors: Floats, design: Floats) -> _Group:
-    site, output = np.nonzero(~np.isnan(values))
-    trend = (np.eye(values.shape[1])[output, :, None] * design[site, None]).reshape(len(site), -1)
-    return _Group(
-        site, output, values[site, output], errors[site, output], orth(trend, 1e-9) if trend.size else trend
-    )
+class _Term(NamedTuple):
+    """Its matrix is R Rᵀ, with R = fixed + parameters · directions. The shape's parameters come first."""
 
+    shape: Shape
+    fixed: Floats
+    directions: Floats
 
-def _roots(kernel: Coregional, stds: Floats) -> tuple[Floats, Floats]:
-    """Return what is fixed of R, and its directions: a triangle's entries, one factor, or none."""
-    count = len(stds)
-    if kernel.matrix is None:
-        return np.zeros((count, count)), np.eye(count**2)[np.tri(count, dtype=bool).ravel()].reshape(
-            -1, count, count
+    @classmethod
+    def of(cls, shape: Shape, units: Floats) -> Self:
+        """An open matrix has a triangle of directions. One that is given has its scale, or nothing."""
+        count = len(units)
+        if shape.term.matrix is None:
+            triangle = np.eye(count**2)[np.tri(count, dtype=bool).ravel()]
+            return cls(shape, 0 * units, triangle.reshape(-1, count, count))
+        root = root_of(np.array(shape.term.matrix) / units)
+        if shape.term.variance_is_open:
+            return cls(shape, 0 * units, root[None] / np.linalg.norm(root))
+        return cls(shape, root, np.empty((0, count, count)))
+
+    def start(self, stretch: float, root: Floats) -> Floats:
+        is_open = self.shape.term.matrix is None
+        own = (
+            np.tensordot(self.directions, root)
+            if is_open
+            else np.full(len(self.directions), np.linalg.norm(root))
         )
-    root = root_of(np.array(kernel.matrix) / np.outer(stds, stds))
-    if kernel.variance_is_open:
-        return 0 * root, root[None] / np.linalg.norm(root)
-    return root, np.empty((0, count, count))
+        return np.r_[self.shape.start(stretch), own]
+
+    def limits(self, logs: Floats, root: Floats) -> Floats:
+        """Return the least and the most that one step may add. A row of R moves by at most its length."""
+        in_shape = (np.array([self.shape.low, self.shape.high]) - logs).clip(-_LONGEST_STEP, _LONGEST_STEP)
+        lengths = self.directions.any(axis=2) @ np.linalg.norm(root, axis=1)
+        return np.hstack([in_shape, np.outer([-1, 1], lengths)])
+
+    def curvature(self, by_matrix: Floats) -> Floats:
+        """Return what the information lacks: where R is singular it vanishes, and R Rᵀ's bend takes over."""
+        sizes, vectors = np.linalg.eigh(by_matrix)
+        bent = (vectors * np.abs(sizes)) @ vectors.T @ self.directions
+        return block_diag(
+            np.diag(self.shape.firmness), 2 * np.tensordot(self.directions, bent, ((1, 2), (1, 2)))
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class _Model:
-    """The vector holds each term's parameters, and then the noise variances that are open."""
+    """The vector holds each term's parameters, and then the noise variances. A noise of zero stays so."""
 
     terms: list[_Term]
-    groups: list[_Group]
-    noises: int
+    groups: list[GappedGroup]
 
-    def starts(self, correlation: Floats) -> list[Floats]:
-        """Return starts from short lengths to long ones. Terms that started alike would stay alike."""
+    def parts(self, x: Floats) -> list[tuple[_Term, Floats, Floats]]:
+        """Return each term with the vector of its shape and its R."""
+        parts = []
+        for term in self.terms:
+            logs, own, x = np.split(x, np.cumsum([len(term.shape.low), len(term.directions)]))
+            parts.append((term, logs, term.fixed + np.tensordot(own, term.directions, 1)))
+        return parts
+
+    def noise(self, x: Floats) -> Floats:
+        return x[-len(self.terms[0].fixed) :]
+
+    def starts(self, correlation: Floats, noisy: bool) -> list[Floats]:
+        # Terms that started alike would stay alike.
         offsets = np.linspace(0.3, -0.3, len(self.terms)) * (len(self.terms) > 1)
-        root = np.linalg.cholesky(0.9 * correlation + 0.1 * np.eye(len(correlation)))
+        root = np.linalg.cholesky((0.9 * correlation + 0.1 * np.eye(len(correlation))) / len(self.terms))
         starts = []
-        for stretch, amplitude, noise in ((0.3, 0.2, 0.1), (0.7, 0.02, 0.003), (0.7, 0.05, 0.4)):
-            parts = []
-            for term, offset in zip(self.terms, offsets, strict=True):
-                own = (
-                    np.tensordot(term.directions, root)
-                    if len(term.directions) > 1
-                    else np.ones(len(term.directions))
-                )
-                parts += [term.shape.start(stretch + offset), own * math.sqrt(amplitude / len(self.terms))]
-            starts.append(np.concatenate([*parts, np.full(self.noises, noise)]))
+        for stretch, amplitude, noise in _STARTS:
+            pairs = zip(self.terms, stretch + offsets, strict=True)
+            parts = [term.start(own, math.sqrt(amplitude) * root) for term, own in pairs]
+            starts.append(np.concatenate([*parts, np.full(len(root), noise * noisy)]))
         return starts
 
     def descend(self, starts: list[Floats], negligible: float) -> Floats:
-        x, (cost, weighed) = min(
-            ((start, self._weigh(start)) for start in starts), key=lambda each: each[1][0]
-        )
+        cost, x, weighed = min(map(self._weigh, starts), key=lambda trial: trial[0])
         if not weighed:
             raise SolveError(
                 "The covariance of the sites is not positive definite. Set noise_std above zero."
             )
-        for _ in range(_MOST_STEPS if len(x) else 0):
+        for _ in range(_MOST_STEPS):
             gradient, information = self._slopes(x, weighed)
-            step = _bounded_step(gradient, information, *self._limits(x))
+            limits = [term.limits(logs, root) for term, logs, root in self.parts(x)]
+            step = _bounded_step(
+                gradient, information, *np.hstack([*limits, np.outer(_NOISE_STEPS, self.noise(x))])
+            )
             for share in _BACKTRACKING:
                 if -(slope := share * gradient @ step) / 2 < negligible:
                     return x
                 if (trial := self._weigh(x + share * step))[0] < cost + 0.1 * slope:
-                    x, (cost, weighed) = x + share * step, trial
+                    cost, x, weighed = trial
                     break
             else:
-                return x
+                break
         return x
 
-    def _limits(self, x: Floats) -> Floats:
-        """Return the least and the most that one step may add to each parameter."""
-        limits = []
-        for term in self.terms:
-            own, root = term.parts(x)
-            limits.append(
-                (np.array([term.shape.low, term.shape.high]) - own).clip(-_LONGEST_STEP, _LONGEST_STEP)
-            )
-            sizes = np.tensordot(
-                np.abs(term.directions) > 0, np.outer(np.linalg.norm(root, axis=1), np.ones(len(root)))
-            )
-            limits.append(np.outer([-1, 1], sizes))
-        return np.hstack([*limits, np.outer(_NOISE_STEPS, x[len(x) - self.noises :])])
-
-    def _weigh(self, x: Floats) -> tuple[float, list[_Weighed]]:
-        """Return the negative log likelihood and what the slopes need of it, or inf if `x` is not valid."""
-        parts = [term.parts(x) for term in self.terms]
-        try:
-            scalars = [term.shape.matrices(own) for term, (own, _) in zip(self.terms, parts, strict=True)]
-        except InputError:
-            return math.inf, []
-
-        def weigh(index: int) -> _Weighed | None:
-            group = self.groups[index]
-            matrix = _lifted(scalars[0][index], parts[0][1], group)
-            for own, (_, root) in zip(scalars[1:], parts[1:], strict=True):
-                matrix += _lifted(own[index], root, group)
-            noise = x[len(x) - self.noises :][group.output] if self.noises else 0
-            matrix[np.diag_indices_from(matrix)] += (
-                _LEAST_NOISE * (matrix.diagonal() + 1e-3) + group.errors + noise
-            )
-            factor, failure = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
-            if failure:
-                return None
-            white = lapack.dtrtrs(factor, np.column_stack([group.trend, group.values]), lower=True)[0]
-            trend, triangle = np.linalg.qr(white[:, :-1])
-            residuals = white[:, -1] - trend @ (white[:, -1] @ trend)
-            logs = np.log(factor.diagonal()).sum() + np.log(np.abs(triangle.diagonal())).sum()
-            return _Weighed(logs + residuals @ residuals / 2, factor, trend, residuals)
-
-        weighed = [each for each in spread(weigh, range(len(self.groups))) if each]
-        if len(weighed) < len(self.groups):
-            return math.inf, []
-        surprise = sum(term.shape.surprise(own)[0] for term, (own, _) in zip(self.terms, parts, strict=True))
-        return surprise + sum(each.cost for each in weighed), weighed
-
-    def _slopes(self, x: Floats, weighed: list[_Weighed]) -> tuple[Floats, Floats]:
-        """Return the gradient and the information."""
-        parts = [term.parts(x) for term in self.terms]
-        shapes = [
-            (t.shape.matrices(own), t.shape.slopes(own))
-            for t, (own, _) in zip(self.terms, parts, strict=True)
+    def _products(self, x: Floats) -> list[tuple[Product, ...]]:
+        """Return the terms on each group."""
+        by_term = [
+            [Product(scalar, root @ root.T) for scalar in term.shape.matrices(logs)]
+            for term, logs, root in self.parts(x)
         ]
-        count = len(parts[0][1])
+        return list(zip(*by_term, strict=True))
 
-        def of_group(index: int) -> tuple[Floats, Floats, Floats]:
-            group, (_, factor, trend, residuals) = self.groups[index], weighed[index]
-            back = lapack.dtrtrs(factor, np.column_stack([trend, residuals]), lower=True, trans=1)[0]
-            # Twice the cost's slope in each entry of the covariance.
-            by_entry = lapack.dpotri(factor, lower=True)[0]
-            by_entry = by_entry + np.tril(by_entry, -1).T - back @ back.T
-            weights, is_output = np.zeros((len(shapes[0][0][index]), count)), np.eye(count)[group.output]
-            weights[group.site, group.output] = back[:, -1]
-            gradient, moves, by_matrix = [], [], []
-            for term, (_, root), (scalars, slopes) in zip(self.terms, parts, shapes, strict=True):
-                changes = term.directions @ root.T
-                changes = changes + changes.mT
-                by_matrix.append(
-                    is_output.T @ (by_entry * _spread(scalars[index], group.site)) @ is_output / 2
-                )
-                gradient += [np.vdot(by_entry, _lifted(slope, root, group)) / 2 for slope in slopes[index]]
-                gradient += list(np.tensordot(changes, by_matrix[-1]))
-                moves += [slopes[index] @ (weights @ root @ root.T), scalars[index] @ weights @ changes]
-            gradient += list(by_entry.diagonal() @ is_output[:, : self.noises] / 2)
-            moved = np.vstack(
-                [np.concatenate(moves)[:, group.site, group.output], is_output.T[: self.noises] * back[:, -1]]
-            )
-            white = lapack.dtrtrs(factor, moved.T, lower=True)[0]
-            white -= trend @ (trend.T @ white)
-            return np.array(gradient), white.T @ white / 2, np.array(by_matrix)
+    def _weigh(self, x: Floats) -> tuple[float, Floats, list[Weighed]]:
+        """Return the cost, `x` and what the slopes need. The cost is inf if `x` is not valid."""
+        try:
+            work = list(zip(self.groups, self._products(x), strict=True))
+        except InputError:
+            return math.inf, x, []
+        weighed = list(filter(None, spread(lambda own: own[0].weigh(own[1], self.noise(x)), work)))
+        if len(weighed) < len(self.groups):
+            return math.inf, x, []
+        surprise = sum(term.shape.surprise(logs)[0] for term, logs, _ in self.parts(x))
+        return surprise + sum(each.cost for each in weighed), x, weighed
 
-        gradient, information, by_matrix = map(
-            sum, zip(*spread(of_group, range(len(self.groups))), strict=True)
-        )
-        pulls, curvatures = [], []
-        for term, (own, _), slope in zip(self.terms, parts, by_matrix, strict=True):
-            # The information in R vanishes where its matrix is singular, and R Rᵀ's own curvature takes over.
-            sizes, vectors = np.linalg.eigh(slope)
-            bent = (vectors * np.abs(sizes)) @ vectors.T @ term.directions
-            pulls += [term.shape.surprise(own)[1], np.zeros(len(bent))]
-            curvatures += [
-                np.diag(term.shape.firmness),
-                2 * np.tensordot(term.directions, bent, ((1, 2), (1, 2))),
-            ]
-        pulls.append(np.zeros(self.noises))
-        return gradient + np.concatenate(pulls), information + block_diag(
-            *curvatures, np.zeros((self.noises,) * 2)
-        )
-
-
-def _spread(matrix: Floats, rows: Indices) -> Floats:
-    return matrix.take(rows, axis=1).take(rows, axis=0)
-
-
-def _lifted(scalar: Floats, root: Floats, group: _Group) -> Floats:
-    """Return the covariance of the group's values under one term."""
-    lifted = _spread(scalar, group.site)
-    lifted *= _spread(root @ root.T, group.output)
-    return lifted
+    def _slopes(self, x: Floats, weighed: list[Weighed]) -> tuple[Floats, Floats]:
+        """Return the gradient and the information."""
+        products, changes, pulls = self._products(x), [], []
+        for term, logs, root in self.parts(x):
+            halves = term.directions @ root.T
+            changes.append([Product(slopes, halves + halves.mT) for slopes in term.shape.slopes(logs)])
+            pulls += [term.shape.surprise(logs)[1], np.zeros(len(halves))]
+        work = list(zip(self.groups, weighed, products, zip(*changes, strict=True), strict=True))
+        each = spread(lambda own: GappedGroup.slopes(*own), work)
+        total = Slopes(*(np.sum(arrays, axis=0) for arrays in zip(*each, strict=True)))
+        curvature = block_diag(*map(_Term.curvature, self.terms, total.by_matrix), np.diag(0 * self.noise(x)))
+        return total.gradient + np.concatenate([*pulls, 0 * self.noise(x)]), total.information + curvature
