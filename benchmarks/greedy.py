@@ -14,8 +14,8 @@ def random_points(count: int, rng: np.random.Generator) -> np.ndarray:
     return lon_lat(normalised(rng.normal(size=(count, 3))))
 
 
-def plain_greedy(candidates: np.ndarray, count: int) -> tuple[float, float, list[int]]:
-    """Return the seconds spent on kernel columns and on rank-one updates, and the rows chosen."""
+def plain_greedy(candidates: np.ndarray, count: int) -> tuple[float, float, float]:
+    """Return the seconds spent on kernel columns and on rank-one updates, and the worst error left."""
     covariance, x = KERNEL.on(SPHERE), SPHERE.embed(candidates)
     variances, factor, rows = covariance.diagonal(x), np.empty((count, len(x))), []
 
@@ -29,7 +29,7 @@ def plain_greedy(candidates: np.ndarray, count: int) -> tuple[float, float, list
         rows.append(int(variances.argmax()))
         seconds, column = timed(lambda: covariance.between(x[rows[-1:]], x)[0])
         evaluating, updating = evaluating + seconds, updating + timed(lambda: update(column))[0]  # noqa: B023
-    return evaluating, updating, rows
+    return evaluating, updating, variances.max() ** 0.5
 
 
 def worst_error(points: np.ndarray) -> float:
@@ -53,12 +53,13 @@ def main() -> None:
     seconds, design = timed(
         lambda: bv.design.greedy(SPHERE, arguments.sites, kernel=KERNEL, candidates=candidates)
     )
-    print(f"{arguments.sites:,} of {arguments.candidates:,}: {seconds:.1f} s", flush=True)
-    evaluating, updating, rows = plain_greedy(candidates, arguments.sites)
-    print(f"plain: {evaluating:.1f} s of kernel columns and {updating:.1f} s of rank-one updates")
     print(
-        f"{seconds / (evaluating + updating):.2f}× its time; {np.sum(design.indices == rows):,} choices agree"
+        f"besov: {seconds:.1f} s, worst error {design.errors[-1]:.4f}",
+        flush=True,
     )
+    evaluating, updating, error = plain_greedy(candidates, arguments.sites)
+    print(f"plain: {evaluating:.1f} s of columns and {updating:.1f} s of updates, worst error {error:.4f}")
+    print(f"{seconds / (evaluating + updating):.2f}× its time")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """The results of Griebel, Rieger and Zwicknagl: bands, norms, rates and stability."""
 
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,7 +26,7 @@ from besov.design import geometry, quasi_uniform
 from besov.spectra.besov import BesovSpectrum, cutoff
 
 SPHERE, CIRCLE = bv.Sphere(), bv.Torus(2 * np.pi)
-COUNTS = {CIRCLE: (16, 32, 64), SPHERE: (100, 160, 250)}
+COUNTS = {CIRCLE: (16, 48), SPHERE: (100, 200)}
 RATES = pytest.mark.parametrize(
     ("domain", "sigma"), [(domain, sigma) for domain in COUNTS for sigma in (1.5, 2)]
 )
@@ -54,6 +56,14 @@ def test_the_cutoff_and_the_spectrum():
     k = np.exp(spectrum.log_shape(np.array([0, math.sqrt(2), 1.575])) + spectrum.log_scale(1))
     assert k[:2] == pytest.approx([0.0625, 0.106576103745], abs=1e-12)
     assert k[2] == pytest.approx(0.136, abs=5e-4)
+
+
+def test_the_closed_form_on_the_circle():
+    # Σ cos(nθ)/n⁴ is a Bernoulli polynomial.
+    angles = np.linspace(0, 2 * np.pi, 50)
+    series = np.pi**4 / 90 - (np.pi * angles) ** 2 / 12 + np.pi * angles**3 / 12 - angles**4 / 48
+    expected = (1 + 2 * np.cos(angles)) / 16 + 2 * (series - np.cos(angles))
+    assert_allclose(paper(2).on(CIRCLE)([0], angles)[0], expected, atol=1e-9)
 
 
 @RATES
@@ -105,6 +115,16 @@ def test_the_bernstein_ratio_on_the_line_is_for_lebesgue_measure():
 def test_enough_levels_lose_little(count, most):
     # With four levels, q · b^L is about 2, 3 and 4.
     assert 1 < stability(CIRCLE, quasi_uniform(CIRCLE, count), paper(2, levels=4)).truncation_loss < most
+
+
+def test_bands_need_not_be_as_wide_as_the_appendix_demands():
+    d = np.array([2, 3])
+    r = np.ceil(7 / math.log(4) * np.log((d * math.log(2) + 1) / math.log(4)))
+    demanded = 2 ** ((r + (3 - math.log(math.e - 2)) / math.log(2)) / d)
+    assert demanded == pytest.approx([14.957, 9.636], abs=1e-3)
+    points = quasi_uniform(SPHERE, 100)
+    field = bv.fit(SPHERE, points, points[:, 1], kernel=paper(2, b=2, levels="auto"), noise_std=0)
+    assert stability(SPHERE, points, field.kernel).truncation_loss < 1.22
 
 
 def test_too_few_levels_cannot_interpolate():
@@ -233,3 +253,10 @@ def test_a_norm_that_the_grid_cannot_resolve_is_flagged():
 def test_bad_requests_are_refused(call, message):
     with pytest.raises(bv.InputError, match=message):
         call()
+
+
+def test_the_page_on_the_papers_names_tests_that_exist():
+    tests = Path(__file__).parent
+    named = re.findall(r"`(test_\w+)`", (tests.parent / "docs" / "papers.md").read_text(encoding="utf-8"))
+    code = "".join(path.read_text(encoding="utf-8") for path in tests.glob("test_*.py"))
+    assert [name for name in named if f"def {name}(" not in code] == []

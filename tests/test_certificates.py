@@ -1,12 +1,12 @@
 """Worst-case errors: no function exceeds them, and one attains them."""
 
 import math
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
 from geometries import icosphere
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from reference import degrees, hills
@@ -126,6 +126,20 @@ def test_any_linear_method_even_with_complex_weights():
     # |f(0) − i f(0)| is √2 |f(0)|, and |f(0)| is at most √K(0, 0).
     assert worst_case_error(Rotated(), [0]) == pytest.approx([2])
     assert abs((1 - 1j) * worst_function(Rotated(), 0)([0])) == pytest.approx([2])
+
+
+@pytest.mark.parametrize("method", [partial(bv.least_squares, degree=3), bv.network])
+@given(seed=st.integers(0, 2**32))
+@settings(max_examples=4)
+def test_least_squares_and_networks_keep_and_attain_their_certificates(method, seed):
+    (sites, targets), cov = places("interpolation"), BESOV.on(SPHERE)
+    shares = np.random.default_rng(seed).normal(size=len(targets))
+    field = method(SPHERE, sites, cov(sites, targets) @ shares)
+    bound = worst_case_error(field, targets, kernel=BESOV)
+    errors = np.abs(field.mean(targets) - cov(targets) @ shares)
+    assert (errors <= bound * math.sqrt(shares @ cov(targets) @ shares)).all()
+    worst, target = worst_function(field, targets[0], kernel=BESOV), targets[:1]
+    assert worst(target) - method(SPHERE, sites, worst(sites)).mean(target) == pytest.approx(bound[0])
 
 
 def test_with_no_data_the_worst_error_is_the_prior_std():

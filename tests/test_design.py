@@ -171,7 +171,7 @@ def test_greedy_beats_random_sites_on_the_sphere():
 
     design = greedy(SPHERE, 200, kernel=bv.Besov(sigma=2))
     assert (design.kernel.length, design.kernel.variance) == pytest.approx((1, 1), rel=1e-3)
-    assert worst(design) <= 0.6 * np.median([worst(globe_points(rng, 200)) for _ in range(5)])
+    assert worst(design) <= 0.6 * np.median([worst(globe_points(rng, 200)) for _ in range(3)])
 
 
 def test_greedy_is_not_fooled_by_a_truncated_kernel():

@@ -7,7 +7,7 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besov.analysis.methods import LinearMethod, Weights, require_few, rule_of
+from besov.analysis.methods import LinearMethod, Weights, has_weights, require_few, rule_of
 from besov.arrays import Floats, as_number, slices
 from besov.domains.region import FEWEST_PROBES, Listed, Mask, as_returned, read_region
 from besov.errors import InputError
@@ -120,7 +120,7 @@ def worst_function(
 
 class _Certificate:
     def __init__(self, field: Field | LinearMethod, kernel: Kernel | None) -> None:
-        if not isinstance(field, Field | LinearMethod):
+        if not (isinstance(field, Field) or has_weights(field)):
             raise InputError(
                 f"field must come from fit, least_squares or network, not be a {type(field).__name__}."
             )
@@ -137,7 +137,7 @@ class _Certificate:
         )
         self.rule, self.covariance = rule_of(field), untruncated(kernel).on(field.domain)
         self.sites = self.covariance.domain.embed(field.domain.check(field.points))
-        self._covariates = 0 if isinstance(field, LinearMethod) else field.report.covariates
+        self._covariates = field.measurements.covariates.shape[1] if isinstance(field, Field) else 0
 
     @cached_property
     def _among_sites(self) -> Floats:

@@ -1,7 +1,7 @@
 """A field as a linear method: the weight that it gives each measurement at each target."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,7 +20,6 @@ MOST_SITES = 10_000
 Weights = NDArray[np.inexact[Any]]
 
 
-@runtime_checkable
 class LinearMethod(Protocol):
     """Any estimate that is linear in the measurements, as `least_squares` and `network` give."""
 
@@ -60,9 +59,15 @@ class Kriging(DensePosterior):
         return float(self._weights @ self._expanded(sites, self._weights))
 
 
+def has_weights(field: object) -> TypeGuard[LinearMethod]:
+    # Asking for the other members could start the estimation of a kernel that is never used.
+    return hasattr(field, "cardinal_weights")
+
+
 def rule_of(field: Field | LinearMethod) -> Rule:
-    if isinstance(field, LinearMethod):
+    if has_weights(field):
         return Rule(lambda points, covariates: field.cardinal_weights(points), lambda points, covariates: 0.0)
+    assert isinstance(field, Field)
     solution = solution_of(field)
     if not len(field.points):
         return Rule(lambda points, covariates: np.empty((len(points), 0)), lambda points, covariates: 0.0)

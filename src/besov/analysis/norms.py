@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from besov.analysis.methods import Kriging, LinearMethod, require_few, solution_of
+from besov.analysis.methods import Kriging, has_weights, require_few, solution_of
 from besov.arguments import as_count, evaluated
 from besov.arrays import Floats, as_floats, as_number
 from besov.covariances.expansions import Expansion, expansion
@@ -121,7 +121,7 @@ def norm(
     sampled = _sample(source, domain, bounds, cells)
     length, b = _scales(source, sampled, length, b)
     u, shares = length * sampled.grid.frequencies, np.broadcast_to(sampled.grid.shares, sampled.values.shape)
-    terms, before = [], np.zeros(u.shape)
+    terms, before = [], np.zeros_like(u)
     for level in range(_level(u.max(), b) + 1):
         kept = cutoff(u / b**level, b) ** 2
         band = sampled.filtered((u if level else b) ** sigma * np.sqrt(np.maximum(kept - before, 0)))
@@ -140,7 +140,7 @@ def native_norm(
     No function through the same exact data has a smaller one. With a `kernel` it is √Σ|f_j|²/k(u_j), on a
     grid as in `norm`, with all bands kept.
     """
-    if kernel is None and isinstance(source, Field) and not isinstance(source, LinearMethod):
+    if kernel is None and isinstance(source, Field) and not has_weights(source):
         require_few(len(source.points), "A field's own norm", "Pass kernel=field.kernel to use a grid.")
         problem = solution_of(source).problem
         return math.sqrt(max(Kriging.solve(problem).squared_norm, 0)) if len(source.points) else 0.0
@@ -178,7 +178,7 @@ def spectral_factor(kernel: SpectralKernel, domain: Domain) -> float:
 
 def _sample(source: Source, domain: Domain | None, bounds: ArrayLike | None, cells: int | None) -> _Sampled:
     if isinstance(source, Field):
-        if domain not in (None, source.domain) or source.shape or source.report.covariates:
+        if domain not in (None, source.domain) or source.shape or source.measurements.covariates.size:
             raise InputError("This needs a field of one output with no covariates, on its own domain.")
         domain, sites, source = source.domain, source.points, source.mean
     else:
@@ -215,7 +215,8 @@ def _values(source: Any, domain: Domain, points: Floats) -> Floats:
 
 
 def _own_besov(source: Source) -> Besov | None:
-    return source.kernel if isinstance(source, Field) and isinstance(source.kernel, Besov) else None
+    kernel = source.kernel if isinstance(source, Field) and not has_weights(source) else None
+    return kernel if isinstance(kernel, Besov) else None
 
 
 def _scales(source: Source, sampled: _Sampled, length: float | None, b: float | None) -> tuple[float, float]:

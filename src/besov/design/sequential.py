@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besov.analysis.methods import LinearMethod, require_few, solution_of
+from besov.analysis.methods import has_weights, require_few, solution_of
 from besov.arguments import as_count, frozen
 from besov.arrays import Floats, Indices, as_number, slices
 from besov.design.pivots import Pivots
@@ -108,7 +108,7 @@ def greedy(
     noise_std = None if noise_std is None else as_number(noise_std, "noise_std", or_equal=True)
     if isinstance(source, Domain):
         domain, known = source, source.check([] if sites is None else sites, "sites")
-    elif isinstance(source, Field) and not isinstance(source, LinearMethod):
+    elif isinstance(source, Field) and not has_weights(source):
         if kernel is not None or sites is not None:
             raise InputError("A field has its own kernel and sites. Leave them out, or pass field.domain.")
         domain, known = source.domain, source.points

@@ -32,7 +32,7 @@ def couple(kernel: Kernel, domain: Domain, points: Floats) -> tuple[Kernel, floa
     fill = geometry(domain, points, bounds=mapped_bounds(domain, points)).fill_distance
     if math.isinf(fill):
         raise InputError(f'noise_std="coupled" needs a site in every part of {domain!r}. Use noise_std=0.')
+    share = (fill / kernel.length) ** (2 * kernel.sigma - domain.dimension)
     if kernel.levels == math.inf:
         kernel = replace(kernel, levels="auto").coupled(kernel, domain, domain.embed(points))
-    share = (fill / kernel.length) ** (2 * kernel.sigma - domain.dimension)
     return kernel, math.sqrt(share * (kernel.variance if isinstance(kernel.variance, float) else 1))

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,8 @@ from besov.arrays import Floats
 from besov.errors import InputError
 
 
-class Area(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Area:
     """Polygons, each an outer ring and then its holes. Call it on points to tell which are inside."""
 
     polygons: list[list[Floats]]
