@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from besov.arrays import Floats
+from besov.arrays import Floats, Indices
 from besov.covariances.loops import fill, look_up
 from besov.covariances.matrix.periodic import VectorLattice
 from besov.covariances.matrix.table import TINY, MatrixTable
@@ -15,42 +15,110 @@ def fill_tables(formula: MatrixTable, x: Floats, y_by_axis: Floats, matrix: Floa
 
 @internal
 def _fill_tables(formula: MatrixTable, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int) -> None:
+    """Positions that follow each other at one place share their look-ups, which are most of the work."""
     pieces, layout, scales, matrices = formula
-    width = matrices.shape[1]
-    axes, scratch = x.shape[1] - width, np.empty((3, matrix.shape[1]))
+    width, columns = matrices.shape[1], matrix.shape[1]
+    axes = x.shape[1] - width
+    places, which = _distinct_runs(y_by_axis, axes, columns)
+    mixed = _mixed(matrices, y_by_axis[axes:], columns)
+    squares, values, factors, lengths = (
+        np.empty(columns),
+        np.empty(columns),
+        np.empty(columns),
+        np.empty(columns),
+    )
+    images = np.empty((width, columns))  # K(x, y) · b, for one place x
     for i in range(len(x)):
         first = diagonal + i if diagonal >= 0 else 0
-        row = matrix[i, first:]
-        squares, factors, others = scratch[0], scratch[1], scratch[2]
-        for j in range(len(row)):
-            row[j] = squares[j] = 0.0
+        count, moved = columns - first, i == 0
+        if count <= 0:
+            break
         for axis in range(axes):
-            here, line = x[i, axis], y_by_axis[axis, first:]
-            for j in range(len(row)):
-                squares[j] += (here - line[j]) ** 2
-        for term in range(len(scales)):
-            for j in range(len(row)):
-                factors[j] = others[j] = 0.0
-            if term < len(matrices):
-                for column in range(width):
-                    weight, line = 0.0, y_by_axis[axes + column, first:]
-                    for k in range(width):
-                        weight += x[i, axes + k] * matrices[term, k, column]
-                    for j in range(len(row)):
-                        factors[j] += weight * line[j]
-            else:
-                for axis in range(axes):
-                    here, weight = x[i, axis], x[i, axes + axis]
-                    line, weights = y_by_axis[axis, first:], y_by_axis[axes + axis, first:]
-                    for j in range(len(row)):
-                        factors[j] += (here - line[j]) * weight
-                        others[j] += (here - line[j]) * weights[j]
-                for j in range(len(row)):
-                    factors[j] *= others[j] / (squares[j] + TINY)
-            own = pieces[layout[term, 0] : layout[term, 1]]
-            first_cell, shift, scale = layout[term, 2], layout[term, 3], scales[term]
-            for j in range(len(row)):
-                row[j] += factors[j] * look_up(own, first_cell, shift, scale, squares[j])
+            moved |= x[i, axis] != x[i - 1, axis]
+        if moved:
+            lowest, own_places = which[first], which[first:]
+            distinct = which[columns - 1] + 1 - lowest
+            for j in range(distinct):
+                squares[j] = 0.0
+            for axis in range(axes):
+                here, line = x[i, axis], places[axis, lowest:]
+                for j in range(distinct):
+                    squares[j] += (here - line[j]) ** 2
+            for k in range(width):
+                image = images[k, first:]
+                for j in range(count):
+                    image[j] = 0.0
+            for term in range(len(scales)):
+                table, found = pieces[layout[term, 0] : layout[term, 1]], values[lowest:]
+                first_cell, shift, scale = layout[term, 2], layout[term, 3], scales[term]
+                for j in range(distinct):
+                    found[j] = look_up(table, first_cell, shift, scale, squares[j])
+                if term >= len(matrices):
+                    for j in range(distinct):
+                        found[j] /= squares[j] + TINY
+                for j in range(count):
+                    factors[j] = values[np.uint64(own_places[j])]
+                if term >= len(matrices):
+                    _add_along(x[i], y_by_axis, first, factors, lengths, images)
+                    continue
+                for k in range(width):
+                    image, line = images[k, first:], mixed[term, k, first:]
+                    for j in range(count):
+                        image[j] += factors[j] * line[j]
+        row = matrix[i, first:]
+        for j in range(count):
+            row[j] = 0.0
+        for k in range(width):
+            weight, image = x[i, axes + k], images[k, first:]
+            if weight:
+                for j in range(count):
+                    row[j] += weight * image[j]
+
+
+@inlined
+def _add_along(
+    here: Floats, y_by_axis: Floats, first: int, factors: Floats, lengths: Floats, images: Floats
+) -> None:
+    """Add factor · z (z · b) to each column of `images` from `first` on."""
+    axes, count = len(images), images.shape[1] - first
+    for j in range(count):
+        lengths[j] = 0.0
+    for axis in range(axes):
+        place, line, weights = here[axis], y_by_axis[axis, first:], y_by_axis[axes + axis, first:]
+        for j in range(count):
+            lengths[j] += (place - line[j]) * weights[j] * factors[j]
+    for axis in range(axes):
+        place, line, image = here[axis], y_by_axis[axis, first:], images[axis, first:]
+        for j in range(count):
+            image[j] += (place - line[j]) * lengths[j]
+
+
+@inlined
+def _distinct_runs(lines: Floats, axes: int, count: int) -> tuple[Floats, Indices]:
+    places, which, last = np.empty((axes, count)), np.empty(count, np.int64), -1
+    for j in range(count):
+        moved = j == 0
+        for axis in range(axes):
+            moved |= lines[axis, j] != lines[axis, j - 1]
+        last += moved
+        which[j] = last
+        for axis in range(axes):
+            places[axis, last] = lines[axis, j]
+    return places, which
+
+
+@inlined
+def _mixed(matrices: Floats, weights: Floats, count: int) -> Floats:
+    """Return each matrix times the first `count` columns of weights."""
+    mixed = np.zeros((len(matrices), len(weights), count))
+    for term in range(len(matrices)):
+        for row in range(len(weights)):
+            for column in range(len(weights)):
+                entry, line, sums = matrices[term, row, column], weights[column], mixed[term, row]
+                if entry:
+                    for j in range(count):
+                        sums[j] += entry * line[j]
+    return mixed
 
 
 def fill_lattice(formula: VectorLattice, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int) -> None:
