@@ -141,21 +141,22 @@ def _derivative(
         coefficients, root = posterior.trend
         return _of_trend(data, Trend(data.baseline + coefficients, root), derivative, points)
     differences = Differences(derivative, solution.prior, keep)
-    if differences.steps is None:
-        raise InputError(
-            f"The kernel is too rough for the field to have a {name}: its std would be infinite. "
-            "Fit one such as Matern(nu=1.5), or Matern(nu=2.5) inside CurlFree and DivergenceFree."
-        )
     moments = np.empty((2, len(points)))
-    for rows in slices(len(points), _TARGETS_AT_ONCE):
-        reading = derivative.reading(points[rows], differences.steps[-1], keep)
-        design = _design(data, reading)
-        mean, change = posterior.read(reading, design)
-        variance = differences.prior_variance(points[rows]) + change
-        moments[:, rows] = (
-            mean + design @ data.baseline,
-            variance * solution.noise_scale(reading.stencil[0]) ** 2,
-        )
+    for group, steps in differences.groups(points):
+        if steps is None:
+            raise InputError(
+                f"The kernel is too rough for the field to have a {name}: its std would be infinite. "
+                "Fit one such as Matern(nu=1.5), or Matern(nu=2.5) inside CurlFree and DivergenceFree."
+            )
+        for rows in (group[piece] for piece in slices(len(group), _TARGETS_AT_ONCE)):
+            reading = derivative.reading(points[rows], steps[-1], keep)
+            design = _design(data, reading)
+            mean, change = posterior.read(reading, design)
+            variance = differences.prior_variance(points[rows], steps) + change
+            moments[:, rows] = (
+                mean + design @ data.baseline,
+                variance * solution.noise_scale(reading.stencil[0]) ** 2,
+            )
     return moments
 
 

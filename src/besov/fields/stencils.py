@@ -1,12 +1,13 @@
 """Derivatives of a solved field, as central differences that are too short to differ from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
-from besov.arrays import Floats
+from besov.arrays import Floats, Indices
 from besov.covariances import Covariance
 from besov.covariances.compiled import Compiled
 from besov.covariances.matrix.parts import Keep, select
@@ -24,6 +25,10 @@ Term = tuple[float, int, int]
 
 # Of a coordinate: a shorter step would be rounded.
 _FINEST_STEP = 2.0**-44
+# Places share their steps if the variances of their differences are within this ratio.
+_ALIKE = 8
+# Of the field's variance: that of a difference is rounding below this.
+_ROUNDING = 1e-11
 
 
 def require_axes(domain: Domain) -> None:
@@ -100,22 +105,59 @@ class Differences:
         return self.derivative.reading(points, step, self.keep).variances(lambda x: self._part.between(x, x))
 
     @cached_property
-    def steps(self) -> Floats | None:
-        """Ever shorter ones, or None if there is no such derivative."""
-        x = self.prior.domain.embed(self._middle)
-        variance = float(self._part.diagonal(x)[self.derivative.terms[0][1]]) or 1.0
-        return choose_steps(
-            lambda step: float(self._variances(self._middle, step)[0]) * step**2 / variance,
-            _FINEST_STEP * float(np.abs(self.derivative.along(self._middle)).max()),
-            self.derivative.reach,
-        )
+    def _is_uniform(self) -> bool:
+        """Whether the field is as rough everywhere as it is in the middle."""
+        return isinstance(self._part.inner if isinstance(self._part, Warped) else self._part, Compiled)
 
-    def prior_variance(self, points: Floats) -> Floats:
-        assert self.steps is not None
-        inner = self._part.inner if isinstance(self._part, Warped) else self._part
+    def _shares(self, points: Floats, step: float) -> Floats:
+        """Return the variances of the differences over a step, as shares of the field's."""
+        variances = self._part.diagonal(self.prior.domain.embed(points)).reshape(len(points), -1)
+        own = variances[:, self.derivative.terms[0][1]]
+        return self._variances(points, step) * step**2 / np.where(own > 0, own, 1)
+
+    def _steps(self, point: Floats) -> Floats | None:
+        def share(step: float) -> float:
+            try:
+                with np.errstate(all="ignore"):
+                    return float(self._shares(point, step)[0])
+            except InputError:  # the step has left the points on which a user's function is defined
+                return np.inf
+
+        size = float(np.abs(self.derivative.along(point)).max())
+        most = self.derivative.reach if self._is_uniform else _last_growth(share, size, self.derivative.reach)
+        return choose_steps(share, _FINEST_STEP * size, most)
+
+    def groups(self, points: Floats) -> Iterator[tuple[Indices, Floats | None]]:
+        """Yield rows that can share ever shorter steps, and these, or None if there is no such derivative."""
+        left = np.arange(len(points))
+        if self._is_uniform:
+            yield left, self._steps(self._middle)
+            return
+        while len(left):
+            alike, steps = np.arange(len(left)) == 0, self._steps(points[left[:1]])
+            if steps is not None:
+                with suppress(InputError), np.errstate(all="ignore"):
+                    shares = np.array([self._shares(points[left], step) for step in steps[[0, -1]]])
+                    alike |= np.all(
+                        (shares <= _ALIKE * shares[:, :1]) & (_ALIKE * shares >= shares[:, :1]), 0
+                    )
+            yield left[alike], steps
+            left = left[~alike]
+
+    def prior_variance(self, points: Floats, steps: Floats) -> Floats:
         walls = any(isinstance(part.domain, Box) for part in factors(places_of(self.prior.domain)))
-        points = self._middle if isinstance(inner, Compiled) and not walls else points
-        return extrapolate(np.array([self._variances(points, step) for step in self.steps]))
+        points = self._middle if self._is_uniform and not walls else points
+        return extrapolate(np.array([self._variances(points, step) for step in steps]))
+
+
+def _last_growth(share: Callable[[float], float], size: float, reach: float) -> float:
+    """Return the step up to which differences grow, at a coordinate of this size. A wave levels out again."""
+    step, previous = _FINEST_STEP * max(size, _FINEST_STEP), 0.0
+    while step < min(reach, _FINEST_STEP**-2) and previous < np.inf:
+        if (current := share(step)) < 2 * previous and previous > _ROUNDING:
+            break
+        step, previous = 2 * step, current
+    return step / 4 if previous > _ROUNDING else min(step / 4, (size or 1.0) / 256)
 
 
 def _axes(domain: Domain, points: Floats) -> Floats:

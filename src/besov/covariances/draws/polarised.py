@@ -24,8 +24,7 @@ _LARGEST_MISS = 1e-3
 
 
 def of_vectors(covariance: Helmholtz, positions: Floats | None) -> Synthesis | None:
-    space, (slope, along) = covariance.domain, covariance.gradient.tables
-    energy = merged(slope.stretched(1, space.width), along, np.add)
+    space, energy = covariance.domain, covariance.gradient.trace(covariance.domain.width)
     count = None if positions is None else len(positions)
     if isinstance(space, Tangents):
         return _on_sphere(space, covariance.gradient, energy, count)

@@ -8,10 +8,11 @@ import numpy as np
 from ducc0 import sht
 
 from besov.arrays import Floats
+from besov.covariances.breakup import Split, split
 from besov.covariances.fast.base import Sampler
 from besov.covariances.fast.harmonics import Harmonics, HarmonicTransform
 from besov.covariances.matrix.base import distinct_runs
-from besov.covariances.matrix.table import Profile
+from besov.covariances.matrix.table import MatrixTable, Profile
 from besov.covariances.table import Entry
 from besov.threads import thread_count
 
@@ -19,6 +20,14 @@ from besov.threads import thread_count
 class TangentTransform(HarmonicTransform):
     def modes(self, wavenumber: float) -> Harmonics:
         return _SpinHarmonics(self, super().modes(wavenumber).degree)
+
+    def split(self, wavenumber: float, error: float) -> Split:
+        made, profile = super().split(wavenumber, error), self.profile
+        if math.isfinite(error):
+            return made
+        # Where the spectrum is just cut, the error is a lost variance: the mean of those along and across.
+        assert isinstance(profile, MatrixTable)
+        return made._replace(error=split(profile.trace(2), wavenumber, error, self.radius).error)
 
 
 class _SpinHarmonics(Harmonics):

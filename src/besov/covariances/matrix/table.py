@@ -1,6 +1,7 @@
 """A matrix function of the offset between two places, held as radial tables."""
 
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +82,12 @@ class MatrixTable(NamedTuple):
         return sum(
             (factor * look_up(*table, squares) for factor, table in terms if np.any(factor)), 0 * squares
         )
+
+    def trace(self, axes: int) -> RadialTable:
+        """Return the sum of the diagonal over that many axes, where the matrices are multiples of I."""
+        factors = [*axes * self.matrices[:, 0, 0], *[1] * (len(self.scales) - len(self.matrices))]
+        terms = [table.stretched(1, factor) for table, factor in zip(self.tables, factors, strict=True)]
+        return reduce(partial(merged, operation=np.add), terms)
 
     def times(self, scalar: RadialTable) -> "MatrixTable":
         return self.with_tables([merged(table, scalar, np.multiply) for table in self.tables])

@@ -16,7 +16,8 @@ _GAP_CELLS = 100
 
 def of_neighbors(trials: Trials, level: int) -> float:
     kriging, sites = trials.problem.kriging(LEVELS[level]), len(trials.problem.noise)
-    detail, leaves, per_cell = kriging.detail, int(kriging.leaves[0]), 0.7 * kriging.detail.per_cell
+    detail, leaves = kriging.detail, int(kriging.leaves[0])
+    per_cell = 0.7 * detail.per_cell * len(kriging.tree.roots)
 
     def cell(count: float) -> float:
         count = min(count, leaves)
@@ -37,7 +38,7 @@ def of_data_space(trials: Trials) -> float:
     except SolveError:
         return math.inf
     merging = problem.kriging(preconditioner.DETAIL).leaves[0] < preconditioner.WORTH_MERGING * sites
-    steps = _decades(trials) * (3 + math.log(_unevenness(trials)))
+    steps = len(problem.tree.roots) * _decades(trials) * (3 + math.log(_unevenness(trials)))
     return steps * (1.5 * product + (600 if merging else 80) * sites) + 3000 * sites
 
 

@@ -97,9 +97,7 @@ class Planner:
         smallest, wraps = max(_SMALLEST_PATCH, size[root] // 512), self.tree.wraps
         phase = -math.log(transform.error)
         per_point, per_mode = self._patch_rates(transform)
-        # A site meets the targets of every channel, and each table of a matrix takes about two look-ups.
-        channels, tables = len(self.tree.roots), len(transform.profile.sized)
-        pair = _PAIR * 1.5 * channels * (tables + (channels > 1))
+        pair = _PAIR * 1.5 * (1 + len(transform.profile.sized)) / 2
         # A patch and its margins must not meet round a torus, nor curl far round a sphere.
         widest = wraps.min() / 2 or transform.covariance.domain.reach / 4
 
@@ -110,7 +108,7 @@ class Planner:
             if count <= smallest:
                 crowding = count * count / extent**dimension
                 pairs = count * within_reach or crowding * reach**dimension
-                near = _Near(pair * pairs + _TARGET * channels * count)
+                near = _Near(pair * pairs + _TARGET * count)
             else:
                 (left, a), (right, b) = (
                     visit(node + 1, within_reach),
@@ -120,9 +118,7 @@ class Planner:
             if depth < _DEEPEST and count >= _SMALLEST_PATCH and extent + reach < widest:
                 # Modes grow and pairs shrink as one power of the wavenumber, so at best they cost the same.
                 modes = per_mode * ((1.5 * extent + 2 * reach) * phase / math.pi) ** dimension
-                cost = (
-                    _PATCH + (per_point + _TARGET) * channels * count + 2 * math.sqrt(modes * pair * crowding)
-                )
+                cost = _PATCH + (per_point + _TARGET) * count + 2 * math.sqrt(modes * pair * crowding)
                 near = min(near, _Near(1.5 * cost + 2**dimension * modes / reach**dimension, (node,)))
             return near, crowding
 
@@ -135,4 +131,4 @@ class Planner:
         # Across a curved surface a patch needs a layer of modes as thick as its taper.
         layers = 2 * (2 - math.log(transform.error)) if width > self.dimension else 1
         per_point, per_mode = (400.0, 140.0 * layers) if width == 3 else (70.0, 30.0)
-        return per_point * weights / len(self.tree.roots), per_mode * weights
+        return per_point, per_mode * weights

@@ -31,6 +31,16 @@ class FastProduct:
     error: float
     _shells: dict[int, Patch] = field(default_factory=dict)
 
+    @cached_property
+    def by_place(self) -> Tree:
+        """The sites with the outputs at a place side by side, which lets them share the work."""
+        return self.tree if len(self.tree.roots) == 1 else build_tree(self.tree.positions, self.tree.wraps)
+
+    @property
+    def order(self) -> Indices | slice:
+        """What puts weights in the order of `by_place`."""
+        return slice(None) if self.by_place is self.tree else self.by_place.order
+
     @property
     def root(self) -> Patch:
         return self.shell(0)
@@ -38,7 +48,7 @@ class FastProduct:
     def shell(self, index: int) -> Patch:
         """Return a patch for all the sites. Unbounded space has a series of them, of growing margin."""
         if index not in self._shells:
-            tree, clear = self.tree, 0.0
+            tree, clear = self.by_place, 0.0
             transform = whole_transform(self.covariance, self.error)
             if transform is None:
                 margin = self._first_margin * _SHELL_GROWTH**index
@@ -51,15 +61,15 @@ class FastProduct:
 
     @property
     def _first_margin(self) -> float:
-        return _FIRST_MARGIN * (float(self.tree.radius[0]) or 1.0)
+        return _FIRST_MARGIN * (float(self.by_place.radius[0]) or 1.0)
 
     def shells_of(self, x: Floats) -> Indices:
         """Return the shell that each target lies in, or −1 if it is too far off to feel the sites."""
         if math.isfinite(self.covariance.domain.reach):
             return np.zeros(len(x), np.int64)
-        beyond = (np.abs(x[:, : len(self.tree.wraps)] - self.tree.centre[0]) - self.tree.half_sides[0]).max(
-            axis=1
-        )
+        beyond = (
+            np.abs(x[:, : len(self.by_place.wraps)] - self.by_place.centre[0]) - self.by_place.half_sides[0]
+        ).max(axis=1)
         shells = np.ceil(np.log(np.maximum(beyond / self._first_margin, 1)) / math.log(_SHELL_GROWTH))
         profile = profile_of(self.covariance)
         assert profile is not None
@@ -69,24 +79,26 @@ class FastProduct:
     @cached_property
     def at_sites(self) -> Callable[[Floats], Floats]:
         """The product with the sites as the targets."""
-        routes = [_Route.of(patch, self.tree, self.tree) for patch in self.root.flattened()]
+        routes = [_Route.of(patch, self.by_place, self.by_place) for patch in self.root.flattened()]
         # A root's targets are its own sites.
         sources = [routes[0].far, *(self.sources(route.patch) for route in routes[1:])]
 
         def multiply(weights: Floats) -> Floats:
-            sums = np.zeros(len(weights))
+            weights, sums = weights[self.order], np.zeros(len(weights))
             for route, source in zip(routes, sources, strict=True):
                 assert source is not None
                 route.add(self.coefficients(route.patch, source, weights), weights, sums)
-            return sums
+            product = np.empty(len(sums))
+            product[self.order] = sums
+            return product
 
         return multiply
 
     def sources(self, patch: Patch) -> Sampler:
-        return patch.modes.at(self.tree.positions[self.tree.run(patch.node)])
+        return patch.modes.at(self.by_place.positions[self.by_place.run(patch.node)])
 
     def coefficients(self, patch: Patch, sources: Sampler, weights: Floats) -> Floats:
-        return patch.modes.weigh(patch.spectrum, sources.analyse(weights[self.tree.run(patch.node)]))
+        return patch.modes.weigh(patch.spectrum, sources.analyse(weights[self.by_place.run(patch.node)]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +108,10 @@ class Expansion:
     product: FastProduct
     weights: Floats
     _coefficients: dict[Patch, Floats] = field(default_factory=dict)
+
+    @cached_property
+    def _sorted(self) -> Floats:
+        return self.weights[self.product.order]
 
     def __call__(self, x: Floats, lines: list[Floats] | None = None) -> Floats:
         """Return the values at `x`, which may be the grid of `lines`."""
@@ -111,23 +127,23 @@ class Expansion:
             far = root.modes.on_grid(self._of(root), lines) if lines and not shell else None
             if far is not None:
                 values[rows] = far[rows]
-            targets, sums = build_tree(x[rows], self.product.tree.wraps), np.zeros(len(rows))
+            targets, sums = build_tree(x[rows], self.product.by_place.wraps), np.zeros(len(rows))
             for patch in root.flattened():
-                route = _Route.of(patch, self.product.tree, targets, far=far is None or patch is not root)
-                route.add(self._of(patch), self.weights, sums)
+                route = _Route.of(patch, self.product.by_place, targets, far=far is None or patch is not root)
+                route.add(self._of(patch), self._sorted, sums)
             values[rows[targets.order]] += sums
         return values
 
     def directly(self, x: Floats) -> Floats:
         """Return the values without the fast product, at a cost of all the sites per target."""
-        between, sites = self.product.covariance.between, self.product.tree.positions
+        between, sites = self.product.covariance.between, self.product.by_place.positions
         pieces = slices(len(x), _PAIRS_AT_ONCE // len(sites))
-        return np.concatenate([between(x[rows], sites) @ self.weights for rows in pieces])
+        return np.concatenate([between(x[rows], sites) @ self._sorted for rows in pieces])
 
     def _of(self, patch: Patch) -> Floats:
         if patch not in self._coefficients:
             self._coefficients[patch] = self.product.coefficients(
-                patch, self.product.sources(patch), self.weights
+                patch, self.product.sources(patch), self._sorted
             )
         return self._coefficients[patch]
 

@@ -36,7 +36,12 @@ class Blocks:
         """Return blocks for about `budget` sites: the coarse levels whole, and a sample of the fine ones."""
         # Every channel has its own sites round a block, so blocks are smaller and their neighbours more.
         growth = len(tree.roots) ** 0.5
-        members, neighbors = max(round(members / growth), 1), round(neighbors * growth)
+        members = max(round(members / growth), 1)
+        if tree.has_twins:
+            channels = len(tree.roots)
+            one = cls.of(tree.first_channel(), budget / channels, members, round(neighbors / growth))
+            return one._for_channels(tree.start[tree.roots])
+        neighbors = round(neighbors * growth)
         count, width = len(tree.order), members + neighbors
         levels = (-(-count // width) - 1).bit_length()
         top = np.arange(0, count, 2**levels)
@@ -55,6 +60,11 @@ class Blocks:
             weights.append(np.full(sampled.sum(), group_sizes.sum() / sampled.sum()))
         offsets = np.concatenate([[0], *sizes]).cumsum()
         return cls(np.concatenate(sites), np.concatenate(found), offsets, np.concatenate(weights))
+
+    def _for_channels(self, starts: NDArray[np.int32]) -> Self:
+        """Return the blocks with each site replaced by all the channels' at its place."""
+        sites, count = (self.sites[:, :, None] + starts).reshape(len(self.sites), -1), len(starts)
+        return type(self)(sites, count * self.neighbors, count * self.offsets, np.repeat(self.weights, count))
 
     def compacted(self) -> tuple[Indices, Self]:
         """Return the sorted sites that the blocks draw on, and the blocks as indices into those."""

@@ -30,7 +30,8 @@ def group_into_cells(tree: Tree, leaves: NDArray[np.int32], most: int, x: Floats
     """Group the positions `x`. Among the sites, a cell is the largest node with at most `most` `leaves`."""
     keys, sides = np.empty(len(x), np.int64), np.empty(len(x))
     spread(lambda rows: _locate(tree, leaves, most, x[rows], keys[rows], sides[rows]), slices(len(x), 2**15))
-    targets = np.argsort(keys)
+    # A target's outputs share look-ups if they stay together.
+    targets = np.argsort(keys, stable=len(tree.roots) > 1)
     offsets = np.flatnonzero(np.concatenate([[True], np.diff(keys[targets]) != 0, [True]]))
     first = targets[offsets[:-1]]
     return Cells(keys[first], *_boxes(tree, keys[first], x[first], sides[first]), offsets, targets)

@@ -62,6 +62,8 @@ def neighborhood(
     favours = 2 * (len(tree.roots) - 1) * leaves[own] if own >= 0 else 0
     box = cells.centre[cell], cells.half_sides[cell]
     nodes = _cut(tree, summaries, grain.merge_below, own, *box, most, favours)
+    if len(tree.roots) > 1:
+        _sort_by_place(nodes, summaries.centroid, len(tree.wraps))
     factor = noisy_gram(formula, take(summaries.centroid, nodes), summaries.error, nodes)
     return nodes, factor, factorise(factor)
 
@@ -111,6 +113,20 @@ def _cut(
                 claims[place] = width / (_FALL * gap / (reach + 1e-9 * width) + 1) ** _POWER
         count += 1
     return nodes[:count]
+
+
+@internal
+def _sort_by_place(nodes: Indices, centroid: Floats, axes: int) -> None:
+    """Bring the channels at a place together, for their covariances to share look-ups."""
+    keys = np.empty(len(nodes))
+    for count in range(len(nodes)):
+        node, key, slot = nodes[count], 0.0, count
+        for axis in range(axes):
+            key = np.e * key + centroid[node, axis]
+        while slot and keys[slot - 1] > key:
+            nodes[slot], keys[slot] = nodes[slot - 1], keys[slot - 1]
+            slot -= 1
+        nodes[slot], keys[slot] = node, key
 
 
 @inlined

@@ -1,5 +1,6 @@
 """A problem in the order of its tree, with what the large solvers derive from it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -111,7 +112,7 @@ class SortedProblem:
         # Every channel has its own sites round a cell, so cells are smaller and their neighbours more.
         growth = len(self.tree.roots) ** 0.5
         among_sites, in_gaps = (grain._replace(nodes=round(grain.nodes * growth)) for grain in detail[:2])
-        detail = Detail(among_sites, in_gaps, max(round(_PER_CELL.get(dimension, 1) / growth), 1))
+        detail = Detail(among_sites, in_gaps, math.ceil(_PER_CELL.get(dimension, 1) * min(1.5 / growth, 1)))
         return LocalKriging(self.covariance, self.tree, self.summaries, detail, self.averages)
 
     @cached_property

@@ -35,15 +35,11 @@ def summarise(tree: Tree, covariance: Covariance, noise: Floats) -> Summaries:
     spans = np.minimum(spans, covariance.domain.reach)
     nodes, width = len(tree.size), tree.positions.shape[1]
     summaries = Summaries(np.zeros((nodes, width)), np.ones(nodes), np.zeros(nodes), np.ones(nodes))
+    # Channels that can share their weights also share their centroids, and with them their look-ups.
+    alike = tree.has_twins and not np.ptp(noise.reshape(len(tree.roots), -1), axis=0).any()
     for root in tree.roots.tolist():
-        _merge(
-            tree,
-            root,
-            noise,
-            shortest,
-            *_roughness(covariance, tree.positions[tree.start[root]], spans),
-            summaries,
-        )
+        roughness = _roughness(covariance, tree.positions[tree.start[root]], spans)
+        _merge(tree, root, int(tree.roots[0]) if alike else root, noise, shortest, *roughness, summaries)
     # An average over several outputs means nothing, so these nodes are always split.
     summaries.bend[tree.joints] = np.inf
     merged = tree.radius > 0
@@ -63,8 +59,10 @@ def _roughness(covariance: Covariance, position: Floats, spans: Floats) -> tuple
 
 @compiled
 def _merge(
-    tree: Tree, root: int, noise: Floats, shortest: float, bends: Floats, steps: Floats, summaries: Summaries
-) -> None:
+    tree: Tree, root: int, model: int, noise: Floats,
+    shortest: float, bends: Floats, steps: Floats, summaries: Summaries,
+) -> None:  # fmt: skip
+    """Summarise the channel under `root`, with the shares of that under `model` if it is another."""
     positions, start, size, axes = tree.positions, tree.start, tree.size, len(tree.wraps)
     centroid, error, bend, left_share = summaries
     for node in range(root + 2 * size[root] - 2, root - 1, -1):
@@ -84,6 +82,7 @@ def _merge(
         own_bend = bends[span] + twist * steps[span] / 16 if squared_span else 0.0
         # Precision decides the weights only while the field is the same in both children.
         p = (error[right] + own_bend) / (error[left] + error[right] + 2 * own_bend)
+        p = p if model == root else left_share[node - root + model]
         q = 1 - p
         for axis in range(positions.shape[1]):
             centroid[node, axis] = centroid[left, axis] + q * (centroid[right, axis] - centroid[left, axis])

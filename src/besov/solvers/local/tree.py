@@ -36,6 +36,25 @@ class Tree(NamedTuple):
         """The nodes above the channels' own."""
         return self.roots[:-1] - 1
 
+    @property
+    def has_twins(self) -> bool:
+        """Whether there are several channels, all with the same places, and so with the same shape."""
+        channels, places = len(self.roots), self.positions[:, : len(self.wraps)]
+        if channels == 1 or np.ptp(self.size[self.roots]):
+            return False
+        return all(
+            np.array_equal(places[self.run(self.roots[0])], places[self.run(root)]) for root in self.roots[1:]
+        )
+
+    def first_channel(self) -> "Tree":
+        root, rows = self.roots[0], self.run(self.roots[0])
+        nodes = slice(root, root + 2 * rows.stop - 1)
+        return Tree(
+            self.positions[rows], self.order[rows], self.wraps, self.start[nodes], self.size[nodes],
+            self.axis[nodes], self.centre[nodes], self.half_sides[nodes], self.radius[nodes],
+            self.depth, self.roots[:1] - root,
+        )  # fmt: skip
+
     def run(self, node: int) -> slice:
         """Return the sorted sites of a node."""
         return slice(start := int(self.start[node]), start + int(self.size[node]))
