@@ -60,6 +60,13 @@ def test_a_mask_with_a_hole_across_the_date_line():
     assert pd.read_csv("out.csv").lon.item() == -172
 
 
+def test_sites_without_values_mark_out_the_map():
+    Path("alps.csv").write_text("lon,lat\n6,45\n15,48\n9,46\n")
+    besov("design --sites alps.csv -n 4 -o out.csv")
+    table = pd.read_csv("out.csv")
+    assert (table.lon.between(6, 15) & table.lat.between(45, 48)).all()
+
+
 def test_nodes_of_a_graph_are_named():
     Path("edges.csv").write_text("source,target\na,b\nb,c\nc,d\n")
     Path("used.csv").write_text("node\na\n")

@@ -20,6 +20,7 @@ from besov.fields import Field, grids
 from besov.kernels import Besov, Kernel
 from besov.kernels.base import SpectralKernel, require_domain
 from besov.kernels.besov import untruncated
+from besov.limits import require_memory
 from besov.spectra.besov import cutoff
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ def bands(
     finest = (
         _level(min(length * grid.limit / b, u.max()), b) if levels is None else as_count(levels, "levels")
     )
+    require_memory(3 * finest * sampled.values.size, f"A split into {finest:,} bands", "Ask for fewer.")
     below = [sampled.filtered(cutoff(u / b**level, b)) for level in range(finest)]
     parts = np.diff([*below, sampled.values], axis=0, prepend=0)
     return xarray.DataArray(

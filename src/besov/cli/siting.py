@@ -16,6 +16,7 @@ from besov.cli.model import Model
 from besov.cli.request import split_bounds
 from besov.design import Design, greedy
 from besov.domains import Discrete, Domain, Euclidean, Graph, Sphere
+from besov.domains.region import mapped_bounds
 from besov.errors import InputError
 from besov.fields import Field, Labels, grids
 from besov.fields.regions import corners
@@ -51,8 +52,10 @@ def choose_sites(known: Known, wanted: Wanted, model: Model) -> str:
             wanted.candidates, start.domain, start.labels, reading.notation, reading.coordinates, [_ERROR]
         )
         options.update(candidates=candidates.points, covariates=candidates.covariates)
-    elif bounds is None and mask is not None and len(start.domain.axes) == 2:
-        bounds = mask.bounds
+    elif bounds is None:
+        bounds = (
+            mask.bounds if mask and len(start.domain.axes) == 2 else mapped_bounds(start.domain, start.sites)
+        )
     source = start.source()
     design = greedy(source, wanted.count, bounds=bounds, mask=mask, **options)
 
@@ -169,8 +172,7 @@ def _draw(path: Path, design: Design, start: _Start, bounds: Any, candidates: io
     elif candidates is not None:
         covered = np.vstack([old, candidates.points])
     else:
-        whole = isinstance(domain, Sphere) and "sites" in start.options
-        covered = corners(domain) if whole or not (len(old) or bounds is not None) else np.vstack([old, new])
+        covered = corners(domain) if bounds is None and isinstance(domain, Sphere) else np.vstack([old, new])
     lines = grids.grid_lines(domain, covered, None, bounds)
     targets, axes, shape = grids.grid_points(lines), domain.axes, [len(line) for line in lines[::-1]]
     maps = {

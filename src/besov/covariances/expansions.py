@@ -146,10 +146,12 @@ def _(domain: Discrete, cells: int) -> Expansion:
 
 def _counts(sides: Floats, cells: int) -> list[int]:
     """Return the number of nearly square cells along each side."""
+    if 2 ** len(sides) > cells:
+        raise InputError(f"A grid along {len(sides)} axes has more than {cells:,} cells. Give more cells.")
     step = math.exp((np.log(sides).sum() - math.log(cells)) / len(sides))
     if (thin := sides < 2 * step).any() and not thin.all():
         counts = np.full(len(sides), 2)
-        counts[~thin] = _counts(sides[~thin], max(cells >> int(thin.sum()), 1))
+        counts[~thin] = _counts(sides[~thin], cells >> int(thin.sum()))
         return counts.tolist()
     return np.maximum(np.rint(sides / step), 2).astype(int).tolist()
 
