@@ -140,12 +140,13 @@ def is_numeric(cells: Cells) -> bool:
 
 def as_texts(cells: Cells) -> Cells:
     """Return cells of any type as text, which is empty where there is no value."""
-    if pa.types.is_timestamp(cells.type):
-        texts = pc.replace_substring_regex(cells.cast(pa.string()), r"( 00:00:00)?(\.0+)?$", "")
-    elif pa.types.is_nested(cells.type) or cells.type in (pa.binary(), pa.large_binary()):
-        texts = pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], pa.string())
-    else:
+    try:
         texts = cells.cast(pa.string())
+    except pa.ArrowException:
+        # Lists, geometries and the like have no text of their own.
+        texts = pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], pa.string())
+    if pa.types.is_timestamp(cells.type):
+        texts = pc.replace_substring_regex(texts, r"( 00:00:00)?(\.0+)?$", "")
     return texts.fill_null("") if texts.null_count else texts
 
 
