@@ -141,6 +141,15 @@ def test_estimation_works_in_the_unit_of_the_mapped_points():
     assert_allclose(field.mean([2e4, 5e5]), direct.mean(np.log([2e4, 5e5])), atol=1e-3)
 
 
+def test_a_gradient_follows_the_chain_rule():
+    x = np.array([1e-3, 0.5, 0.6, 1e4])
+    assert_allclose(
+        bv.prior(LINE, bv.Mapped(GAUSSIAN, inputs=np.log)).gradient(x).std[:, 0], 1 / x, rtol=1e-3
+    )
+    with pytest.raises(bv.InputError, match="too rough"):
+        bv.prior(LINE, bv.Mapped(ROUGH, inputs=np.square)).gradient([1])
+
+
 def test_features_are_ridge_regression():
     values = np.cos(4 * X)
     field = bv.fit(PLANE, X, values, kernel=3 * bv.Features(waves, outputs=2), noise_std=0.2, trend=None)

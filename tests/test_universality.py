@@ -106,6 +106,8 @@ TABLE = {
     "product": [
         (BANDED * PAIR, PLANE, "yyy"),
         (BANDED * FULL, SPHERE, "yyy"),
+        (OPAQUE * PAIR, SPHERE, "yyy"),
+        (OPAQUE * PAIR, SQUARE, "???"),
         (FULL * bv.Coregional(Constant(), np.eye(2)), PLANE, "yyy"),
         (FULL * bv.Coregional(FULL, FIRST), PLANE, "nnn"),
         (features("continuous", "nonzero") * PAIR, PLANE, "?yy"),

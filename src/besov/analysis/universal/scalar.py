@@ -9,7 +9,7 @@ from besov.analysis.universal.facts import FINITE, Facts, is_compact, is_known, 
 from besov.analysis.universal.verdicts import Universality, Verdict, no, unknown, yes
 from besov.covariances.powered import largest_exponent
 from besov.covariances.product import lengths_by_direction
-from besov.domains import Box, Discrete, Domain, Euclidean
+from besov.domains import Box, Discrete, Domain, Euclidean, Jacobi
 from besov.domains.cyclic import Cyclic
 from besov.kernels import Besov, Constant, Matern, MixedSobolev, PoweredExponential, SampledSpectral, Spectral
 from besov.kernels.lengths import is_open
@@ -89,7 +89,8 @@ def _(kernel: Spectral | SampledSpectral, domain: Domain) -> Facts:
     verdicts = Universality.all(unknown("Its function is opaque: samples cannot show that it is never zero."))
     if all(isinstance(piece, Euclidean) for piece in pieces(domain)):
         return Facts(Universality(verdicts.universal, OPEN_SUPPORT, OPEN_SUPPORT))
-    return _spectral(domain, Facts(verdicts, nowhere_zero=None))
+    has_ends = any(isinstance(piece, Box | Jacobi) for piece in pieces(domain))
+    return _spectral(domain, Facts(verdicts, nowhere_zero=not has_ends or None))
 
 
 @rule.register

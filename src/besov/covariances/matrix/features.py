@@ -64,7 +64,7 @@ class Entrywise(BlockCovariance):
 
 def entrywise(domain: Components, scalars: Sequence[Covariance], matrices: Floats) -> MatrixCovariance:
     """Return Σ scalarₗ · matrixₗ, in a form that the solvers for many sites take where there is one."""
-    kept = np.flatnonzero(matrices.any(axis=(1, 2)))
+    kept = [index for index, matrix in enumerate(matrices) if matrix.any()]
     scalars, matrices = [scalars[index] for index in kept], matrices[kept]
     tables = [scalar.table for scalar in scalars if isinstance(scalar, Stationary)]
     if len(tables) == len(scalars):
