@@ -17,6 +17,7 @@ from besov.kernels.matrix.curves import Curves
 from besov.kernels.matrix.mapped import Mapped
 
 _ROUNDING = 1e-15
+_NEEDED = ("injective", "injective and continuous", "injective, continuous and proper")
 
 
 def _inherited(holds: list[bool], because: str, otherwise: str) -> Universality:
@@ -246,4 +247,4 @@ def _through(own: Verdict, name: str, needs: list[Verdict]) -> Verdict:
     for need in reversed(needs):
         if not need:
             return unknown(need.reason)
-    return yes(f"The kernel that it maps into is {name}. {needs[0].reason}")
+    return yes(f"The kernel that it maps into is {name}, and the map is {_NEEDED[len(needs) - 1]}.")
