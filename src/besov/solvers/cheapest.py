@@ -13,6 +13,7 @@ from besov.solvers.iterative.posterior import IterativePosterior, try_spectral
 from besov.solvers.local.sorted_problem import SortedProblem
 from besov.solvers.local.trials import RUNGS, Trials
 from besov.solvers.neighbors import NeighborsPosterior
+from besov.solvers.pairwise import PairwisePosterior
 from besov.threads import serial_blas
 
 # The iterative mean has no seams, is far inside the error allowed, and costs little per further target.
@@ -20,13 +21,14 @@ from besov.threads import serial_blas
 _PREMIUM, _GRACE = 1.5, 4e9
 _MOST_STEPS = 150
 _LARGEST_DENSE_FALLBACK = 16_000
-# In more, a target needs so many neighbours of its own that the dense solver is quicker too.
-_MOST_LOCAL_DIMENSIONS = 4
+# In many dimensions. Up to the first, all pairs of sites cost less than the neighbourhoods of a few thousand
+# targets. Up to the second, they are worth their minutes if neighbourhoods fall short.
+_ALWAYS_IN_PAIRS, _MOST_IN_PAIRS = 30_000, 60_000
 
 
 def solve_cheapest(problem: Problem) -> Posterior:
     affordable = len(problem.sites) <= _LARGEST_DENSE_FALLBACK
-    if affordable and problem.sites.domain.dimension > _MOST_LOCAL_DIMENSIONS:
+    if affordable and problem.sites.has_many_dimensions:
         return DensePosterior.solve(problem)
     announce("Choosing a solver")
     trials = Trials(SortedProblem(problem))
@@ -34,10 +36,18 @@ def solve_cheapest(problem: Problem) -> Posterior:
         with serial_blas(), suppress(SolveError):
             if posterior := _iterative_if_cheaper(trials):
                 return posterior
+    if problem.sites.has_many_dimensions and _needs_all_pairs(trials):
+        with suppress(SolveError):
+            return PairwisePosterior.of(trials)
     level, excess = trials.level_for_mean()
     if excess > 1 and affordable:
         return DensePosterior.solve(problem)
     return NeighborsPosterior.at_level(trials, level, excess)
+
+
+def _needs_all_pairs(trials: Trials) -> bool:
+    count = len(trials.problem.noise)
+    return count <= _ALWAYS_IN_PAIRS or (count <= _MOST_IN_PAIRS and trials.level_for_mean()[1] > 1)
 
 
 def _iterative_if_cheaper(trials: Trials) -> Posterior | None:

@@ -38,7 +38,7 @@ def solve(problem: Problem, solver: str) -> Posterior:
             f'solver="{solver}" cannot work with this kernel on {problem.sites.domain!r}. Use solver="auto".'
         )
     if solver != "auto":
-        return _posterior_class(solver).solve(problem)
+        return _posterior_class(solver, problem).solve(problem)
     if isinstance(problem.sites.domain, Discrete):
         return import_module("besov.solvers.sparse").solve_cheapest(problem)
     if (count := len(problem.sites)) <= _ALWAYS_DENSE or not compiled:
@@ -52,9 +52,11 @@ def restore(problem: Problem, solver: str, state: State) -> Posterior:
     if isinstance(covariance := problem.covariance, Viewed):
         return WarpedPosterior(restore(unwarped(problem, covariance), solver, state), covariance)
     check_solver(solver, len(problem.sites))
-    return _posterior_class(solver).restore(problem, state)
+    return _posterior_class(solver, problem).restore(problem, state)
 
 
-def _posterior_class(solver: str) -> type[Posterior]:
+def _posterior_class(solver: str, problem: Problem) -> type[Posterior]:
+    if solver == "iterative" and problem.sites.has_many_dimensions:
+        return import_module("besov.solvers.pairwise").PairwisePosterior
     module, name = _POSTERIORS[solver]
     return getattr(import_module(f"besov.solvers.{module}"), name)
