@@ -1,5 +1,6 @@
 """The `besov` command. Numerical libraries load only once a verb runs, so that help is instant."""
 
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -37,4 +38,6 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # A batch system stops a job with this signal, and the scratch files must go then too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.exit(run(sys.argv[1:]))

@@ -50,17 +50,18 @@ def write_geotiff(path: Path, grid: "xr.Dataset") -> None:
     layout = {"width": grid.sizes[x], "height": grid.sizes[y], "count": len(bands), "dtype": "float64"}
     packing = {"tiled": True, "interleave": "band", "compress": "deflate", "predictor": 3, "zlevel": 1}
     place = {"crs": crs, "transform": rasterio.Affine.from_gdal(*transform), "nodata": np.nan}
-    with (
-        replacing(path) as scratch,
-        rasterio.open(scratch, "w", "GTiff", bigtiff="if_safer", **layout, **packing, **place) as raster,
-    ):
-        raster.update_tags(
-            **{str(name): value for name, value in grid.attrs.items() if name != "Conventions"}
-        )
-        for number, (name, band) in enumerate(bands, 1):
-            raster.write(band.to_numpy(), number)
-            raster.set_band_description(number, name)
-            raster.set_band_unit(number, band.attrs.get("units", ""))
+    # GDAL only prints a failure to write the end of a file, so the file is made in memory.
+    with rasterio.MemoryFile() as memory:
+        with memory.open(driver="GTiff", bigtiff="if_safer", **layout, **packing, **place) as raster:
+            raster.update_tags(
+                **{str(name): value for name, value in grid.attrs.items() if name != "Conventions"}
+            )
+            for number, (name, band) in enumerate(bands, 1):
+                raster.write(band.to_numpy(), number)
+                raster.set_band_description(number, name)
+                raster.set_band_unit(number, band.attrs.get("units", ""))
+        with replacing(path) as scratch:
+            scratch.write_bytes(memory.getbuffer())
 
 
 def raster_transform(x: Floats, y: Floats) -> tuple[float, ...]:
