@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -123,6 +123,9 @@ class SkewedField(Field):
         return self._transform.covariance(
             here, here if y is None else self._law(y, covariates=y_covariates), matrix
         )
+
+    def gradient(self, targets: ArrayLike) -> NoReturn:
+        raise InputError("After a transform the gradient is not Gaussian. Use field.transformed.gradient.")
 
     def sample(
         self, targets: ArrayLike, size: int = 1, *, rng: Seed = None, covariates: ArrayLike | None = None

@@ -33,6 +33,11 @@ class Sites:
     def __len__(self) -> int:
         return len(self.positions)
 
+    @property
+    def has_many_dimensions(self) -> bool:
+        """Whether targets are too far apart to share neighbours, and each needs hundreds of its own."""
+        return self.domain.dimension > 4
+
     @cached_property
     def tree(self) -> "Tree":
         from besov.solvers.local.tree import tree_on

@@ -38,7 +38,9 @@ def local_inverse(problem: SortedProblem, detail: Detail, groups: list[Indices])
     columns, band = np.empty(problem.columns.shape), np.zeros((len(rank), width))
     # A site can be left out only if it stands alone, so no summary is too plain to be split.
     summaries = kriging.summaries._replace(bend=(tree.size > 1).astype(float))
-    detail = detail._replace(among_sites=detail.among_sites._replace(merge_below=0.0))
+    detail = detail._replace(
+        among_sites=detail.among_sites._replace(merge_below=0.0), nearest=kriging.detail.nearest
+    )
     context = kriging.covariance.formula, tree, summaries, tree.size, detail, cells, kriging.averages
 
     def work(piece: slice) -> bool:

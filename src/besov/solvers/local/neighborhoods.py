@@ -1,7 +1,8 @@
 """Choosing the measurements that a cell of targets is conditioned on.
 
 A neighbourhood is a cut through the tree: single sites nearby and ever larger summaries farther off, so that
-every site counts once, on the far side of a gap too.
+every site counts once, on the far side of a gap too. In many dimensions a summary says little, and it takes
+several of them to reach each near site, so there a neighbourhood is just the nearest leaves.
 """
 
 from typing import NamedTuple
@@ -36,6 +37,7 @@ class Detail(NamedTuple):
     among_sites: Grain
     in_gaps: Grain  # where the whole rim matters
     per_cell: int = 64  # the most leaves in a cell
+    nearest: bool = False  # whether to take the nearest leaves, and leave the other sites out
 
 
 @compiled
@@ -61,7 +63,10 @@ def neighborhood(
     most = grain.nodes + (len(tree.roots) * leaves[own] if own >= 0 else 0)
     favours = 2 * (len(tree.roots) - 1) * leaves[own] if own >= 0 else 0
     box = cells.centre[cell], cells.half_sides[cell]
-    nodes = _cut(tree, summaries, grain.merge_below, own, *box, most, favours)
+    if detail.nearest:
+        nodes = _nearest(tree, summaries, grain.merge_below, own, cells.centre[cell], most)
+    else:
+        nodes = _cut(tree, summaries, grain.merge_below, own, *box, most, favours)
     if len(tree.roots) > 1:
         _sort_by_place(nodes, summaries.centroid, len(tree.wraps))
     factor = noisy_gram(formula, take(summaries.centroid, nodes), summaries.error, nodes)
@@ -127,6 +132,51 @@ def _sort_by_place(nodes: Indices, centroid: Floats, axes: int) -> None:
             nodes[slot], keys[slot] = nodes[slot - 1], keys[slot - 1]
             slot -= 1
         nodes[slot], keys[slot] = node, key
+
+
+@internal
+def _nearest(
+    tree: Tree, summaries: Summaries, merge_below: float, own: int, centre: Floats, most: int
+) -> Indices:
+    """Return the cell's own leaves and those nearest to its centre."""
+    size, centres, sides, wraps = tree.size, tree.centre, tree.half_sides, tree.wraps
+    bend, error, no_sides = summaries.bend, summaries.error, np.zeros(len(centre))
+    nodes, gaps, stack = np.empty(most, np.int64), np.empty(most), np.empty(tree.depth + 2, np.int64)
+    stack[0], height, count = 0, 1, 0
+    for slot in range(most):
+        gaps[slot] = np.inf
+    while height:
+        height -= 1
+        node = stack[height]
+        is_own = own >= 0 and own < node + 2 * size[node] - 1 and node < own + 2 * size[own] - 1
+        gap = -1.0 if is_own else gap_to_node(centres, sides, node, centre, no_sides, wraps)
+        if gap >= gaps[0]:
+            continue
+        if bend[node] > merge_below * error[node]:
+            left, right = children(size, node)
+            left_first = centre[tree.axis[node]] < centres[node, tree.axis[node]]
+            stack[height], stack[height + 1] = (right, left) if left_first else (left, right)
+            height += 2
+        else:
+            _replace_farthest(nodes, gaps, node, gap)
+    for slot in range(most):
+        nodes[count] = nodes[slot]
+        count += gaps[slot] < np.inf
+    return nodes[:count]
+
+
+@inlined
+def _replace_farthest(nodes: Indices, gaps: Floats, node: int, gap: float) -> None:
+    """Put a node in place of the top of a heap."""
+    slot = 0
+    while 2 * slot + 1 < len(gaps):
+        child = 2 * slot + 1
+        if child + 1 < len(gaps) and gaps[child + 1] > gaps[child]:
+            child += 1
+        if gaps[child] <= gap:
+            break
+        nodes[slot], gaps[slot], slot = nodes[child], gaps[child], child
+    nodes[slot], gaps[slot] = node, gap
 
 
 @inlined

@@ -1,7 +1,7 @@
 """A problem in the order of its tree, with what the large solvers derive from it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -112,7 +112,8 @@ class SortedProblem:
         # Every channel has its own sites round a cell, so cells are smaller and their neighbours more.
         growth = len(self.tree.roots) ** 0.5
         among_sites, in_gaps = (grain._replace(nodes=round(grain.nodes * growth)) for grain in detail[:2])
-        detail = Detail(among_sites, in_gaps, math.ceil(_PER_CELL.get(dimension, 1) * min(1.5 / growth, 1)))
+        per_cell = math.ceil(_PER_CELL.get(dimension, 1) * min(1.5 / growth, 1))
+        detail = Detail(among_sites, in_gaps, per_cell, self.problem.sites.has_many_dimensions)
         return LocalKriging(self.covariance, self.tree, self.summaries, detail, self.averages)
 
     @cached_property
@@ -125,7 +126,8 @@ class SortedProblem:
         if self.columns.shape[1] == 1:
             return Trend(np.empty(0), np.empty((0, 0)))
         close = self._trend_from_neighbors()
-        nodes, factor = self.kriging(Detail(_OVERVIEW, _OVERVIEW)).overview()
+        overview = self.kriging(Detail(_OVERVIEW, _OVERVIEW))
+        nodes, factor = replace(overview, detail=overview.detail._replace(nearest=False)).overview()
         if np.median(self.summaries.bend[nodes]) > _BLURRED * self.variance:
             return close
         white = solve_triangular(factor, self.averages[nodes], trans="T", check_finite=False)

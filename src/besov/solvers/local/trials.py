@@ -67,7 +67,10 @@ class Trials:
         emptiest = np.argsort(-distances_to_sites(tree, candidates), kind="stable")
         anywhere = candidates[emptiest[(steps**2 * _CANDIDATES).astype(int)]]
         cells = kriging.cells(np.concatenate([among, anywhere]))
-        offsets = 0.85 * _scatter(_TARGETS_PER_CELL, width)
+        # In many dimensions each target of a clump has a cell of its own to pay for.
+        offsets = 0.85 * _scatter(
+            2 if self.problem.problem.sites.has_many_dimensions else _TARGETS_PER_CELL, width
+        )
         clumps = cells.centre[:, None] + cells.half_sides[:, None] * offsets
         inside, gaps = (clumps[kind].reshape(-1, width) for kind in (cells.node >= 0, cells.node < 0))
         examples = self.problem.examples
@@ -135,7 +138,10 @@ class Trials:
         def excess(coarse: Trial, fine: Trial, safety: float) -> float:
             return safety * float(np.quantile(np.abs(coarse.std / fine.std - 1), 0.95)) / _STD_ERROR
 
-        return self._climb(excess, (_HIGHEST_BY_DEFAULT,) * 2)[0]
+        # Where each target pays for a factor of its own, the last rung would treble the time to gain 2%.
+        return self._climb(
+            excess, (_HIGHEST_BY_DEFAULT - self.problem.problem.sites.has_many_dimensions,) * 2
+        )[0]
 
     @property
     def _lowest(self) -> tuple[int, int]:
