@@ -73,7 +73,7 @@ def helmholtz(answer: Answer, points: Floats) -> HelmholtzParts:
         moments = np.zeros((2, *points.shape))
         for rows in slices(len(points), _TARGETS_AT_ONCE) if any(map(keep, terms_of(solution.prior))) else ():
             x = solution.prior.domain.embed(points[rows])
-            reading = Reading(x[None], np.ones(1), partial(select, keep))
+            reading = Reading(x[None], np.ones(1), partial(select, keep), is_distant=True)
             mean, change = solution.posterior.read(
                 reading, np.zeros((len(x), len(solution.posterior.trend.root)))
             )

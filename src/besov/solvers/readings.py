@@ -24,6 +24,7 @@ class Reading:
     stencil: Floats  # (len(coefficients), targets, columns of a position), all but at one place per target
     coefficients: Floats
     select: Callable[[Covariance], Covariance]  # takes the field's covariance to that of g
+    is_distant: bool = False  # whether far sites say much about it, as they do about one term of a sum
 
     def __len__(self) -> int:
         return self.stencil.shape[1]

@@ -31,6 +31,8 @@ class LargePosterior(Posterior):
         return kriged.variance + np.sum(((design - kriged.columns[:, :-1]) @ self.trend.root) ** 2, axis=1)
 
     def _read_from(self, kriging: LocalKriging, reading: Reading, design: Floats) -> Read:
+        if reading.is_distant:
+            kriging = self._trials.problem.kriging(LEVELS[self._trials.level_for_parts()])
         columns, explained = kriging.read(reading)
         unseen = design - columns[:, :-1]
         by_trend = np.sum((unseen @ self.trend.root) ** 2, axis=1)

@@ -89,7 +89,7 @@ def _cut(
     Up to `favours` nodes of other channels come next after its own, if they lie among its sites.
     """
     size, centres, sides, radius, wraps = tree.size, tree.centre, tree.half_sides, tree.radius, tree.wraps
-    reach = 0.0
+    positions, start, reach = tree.positions, tree.start, 0.0
     for axis in range(len(centre)):
         reach = max(reach, half_sides[axis])
     room = most + (_SPARE if own >= 0 and len(centre) <= 3 else 0)
@@ -113,11 +113,21 @@ def _cut(
                 claims[place], favours = _FAVOUR * (radius[node] + reach), favours - 1
             else:
                 gap = gap_to_node(centres, sides, node, centre, half_sides, wraps)
-                # Sites at one place get here only if their weights differ, and count as a small node.
-                width = radius[node] or 0.3 * reach + 1e-12 * radius[0]
+                # However small, a node that averages its weights away loses as much as a large one.
+                lost = _shrinkage(summaries.centroid, node, positions, start[node], len(wraps))
+                width = radius[node] + lost * (reach + 1e-12 * radius[0])
                 claims[place] = width / (_FALL * gap / (reach + 1e-9 * width) + 1) ** _POWER
         count += 1
     return nodes[:count]
+
+
+@inlined
+def _shrinkage(centroid: Floats, node: int, positions: Floats, site: int, axes: int) -> float:
+    """Return the share of the square of a site's weights that those of its node lack."""
+    own = whole = 1e-300
+    for column in range(axes, positions.shape[1]):
+        own, whole = own + centroid[node, column] ** 2, whole + positions[site, column] ** 2
+    return max(1 - own / whole, 0.0)
 
 
 @internal

@@ -134,6 +134,10 @@ class Trials:
         last = RUNGS - 2 if tolerance else _HIGHEST_BY_DEFAULT
         return self._climb(excess, (min(highest, last), last))
 
+    def level_for_parts(self) -> int:
+        """Return the finest level that is affordable."""
+        return (_HIGHEST_BY_DEFAULT - (len(self.problem.noise) > _FEW_SITES)) * (RUNGS + 1)
+
     def level_for_std(self) -> int:
         def excess(coarse: Trial, fine: Trial, safety: float) -> float:
             return safety * float(np.quantile(np.abs(coarse.std / fine.std - 1), 0.95)) / _STD_ERROR
