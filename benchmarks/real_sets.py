@@ -16,11 +16,21 @@ import pandas as pd
 from harness import DATA
 
 import besov as bv
-from besov.fields.scores import Scores, gaussian_crps
+from besov.fields.scores import STDS_OF_95, Scores, gaussian_crps
 from besov.io import Notation, read_graph, read_mesh
 
 EARTH, PLANE, LON_LAT = bv.Sphere(radius=6371), bv.Euclidean(2), ["lon", "lat"]
 SMALL = 300
+COLUMNS = (
+    "Set",
+    "RMSE",
+    "CRPS",
+    "Against `Matern()`",
+    "Coverage",
+    "In quiet, rough thirds (`Matern()`)",
+    "Time against `Matern()`",
+    "Chosen",
+)
 
 
 class Task(NamedTuple):
@@ -68,8 +78,8 @@ def tasks(folder: Path) -> Iterator[Task]:
     yield Task("Heaton", PLANE, LON_LAT, "value", given("heaton_satellite"))
 
 
-def score(task: Task, kernel: bv.Matern | None) -> tuple[Scores, float, bv.Field]:
-    """Return the scores, the seconds of CPU that fitting took, and the last field."""
+def score(task: Task, kernel: bv.Matern | None) -> tuple[np.ndarray, np.ndarray, float, bv.Field]:
+    """Return the errors, their predicted stds, the seconds of CPU that fitting took, and the last field."""
     errors, stds, seconds = [], [], 0.0
     for train, test in task.splits:
         known, new = (task.error and table[task.error] for table in (train, test))
@@ -80,8 +90,25 @@ def score(task: Task, kernel: bv.Matern | None) -> tuple[Scores, float, bv.Field
         seconds += time.process_time() - began
         errors.append(test[task.value].to_numpy() - field.mean(test[task.coordinates]))
         stds.append(field.std(test[task.coordinates], noise=True, error_std=new))
-    error, std = np.concatenate(errors), np.concatenate(stds)
-    return Scores.of(error, gaussian_crps(error, std), error / std), seconds, field
+    return np.concatenate(errors), np.concatenate(stds), seconds, field
+
+
+def row(task: Task) -> list[str]:
+    plain_errors, plain_stds, plain_seconds, _ = score(task, bv.Matern())
+    errors, stds, seconds, field = score(task, None)
+    own = Scores.of(errors, gaussian_crps(errors, stds), errors / stds)
+    chosen = [choice[5:].partition(":")[0] for choice in field.report.choices if choice.startswith("with ")]
+    regions = ""
+    if (scale := field.kernel.local_scale(task.domain)) and len(task.splits) == 1:
+        factors = scale(task.domain.embed(task.splits[0][1][task.coordinates].to_numpy(float)))
+        quiet, _, rough = np.array_split(np.argsort(factors), 3)
+        covered = np.abs([errors / stds, plain_errors / plain_stds]) <= STDS_OF_95
+        regions = "{:.2f}, {:.2f} ({:.2f}, {:.2f})".format(
+            *(hits[third].mean() for hits in covered for third in (quiet, rough))
+        )
+    change = own.crps / gaussian_crps(plain_errors, plain_stds).mean() - 1
+    figures = f"{own.rmse:.4g} | {own.crps:.4g} | {change:+.1%} | {own.coverage:.3f}"
+    return [task.name, figures, regions, f"{seconds / plain_seconds:.1f}×", ", ".join(chosen)]
 
 
 def main() -> None:
@@ -91,24 +118,14 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=DATA)
     options = parser.parse_args()
     warnings.simplefilter("ignore", bv.FitWarning)
-    print(
-        "| Set | RMSE | CRPS | Coverage | Against `Matern()`: CRPS | Time | Chosen |\n" + "| --- " * 7 + "|"
-    )
+    print("|", " | ".join(COLUMNS), "|\n" + "| --- " * len(COLUMNS) + "|")
     for task in tasks(options.data):
         if not task.name.startswith(tuple(options.names)):
             continue
         if options.training:
             task = task._replace(splits=tenths(task.splits[0][0]))
         score(task._replace(splits=task.splits[:1]), None)  # loads whatever the fits import or compile
-        (plain, plain_seconds, _), (own, seconds, field) = score(task, bv.Matern()), score(task, None)
-        chosen = [
-            choice[5:].partition(":")[0] for choice in field.report.choices if choice.startswith("with ")
-        ]
-        print(
-            f"| {task.name} | {own.rmse:.4g} | {own.crps:.4g} | {own.coverage:.3f} "
-            f"| {own.crps / plain.crps - 1:+.1%} | {seconds / plain_seconds:.1f}× | {', '.join(chosen)} |",
-            flush=True,
-        )
+        print("|", " | ".join(row(task)), "|", flush=True)
 
 
 if __name__ == "__main__":

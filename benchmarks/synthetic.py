@@ -1,6 +1,6 @@
 """Default fits to random problems: domain, smoothness, noise, clustering, and from 20 to 20,000 sites.
 
-Prints how often the 95% intervals hold the field and new measurements, and with --plain the same for `Matern()`.
+Prints how often the 95% intervals hold the field and new measurements; with --plain, also for `Matern()`.
 """
 
 import argparse

@@ -77,7 +77,7 @@ def estimate_from_all(data: Data, kernel: Kernel, noise_std: float | None, rough
     survey = take_survey(data.sites, data.residuals)
     unknowns = Unknowns(survey, kernel, noise_std, bool(data.measurements.error_std.any()))
     magnitude = float(np.abs(data.measurements.values).max()) or 1.0
-    places, terms = len(np.unique(survey.sample, axis=0)), data.design.shape[1]
+    places, terms = survey.places, data.design.shape[1]
     if places < 3 or survey.sites - terms < 2:
         scatter = scatter_of_replicates(data.sites.positions, data.residuals, data.measurements.error_std)
         noise = (magnitude / 5) ** 2 if scatter is None else scatter

@@ -59,6 +59,11 @@ class Survey(NamedTuple):
     spans: Spans
     variance: float  # of the values about their trend
 
+    @property
+    def places(self) -> int:
+        """The number of distinct positions in the sample."""
+        return len(np.unique(self.sample, axis=0))
+
     def split(self, parts: list[Part]) -> list["Survey"]:
         """Return the survey of each part of the domain, whose units may have nothing in common."""
         samples = [self.sample[:, part.columns] for part in parts]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from besov.covariances.compiled import Compiled
 from besov.covariances.warped import Warped
 from besov.domains import Discrete
 from besov.domains.directions import factors
@@ -61,7 +60,8 @@ def choose(data: Data, noise_std: float | None, trend_is_open: bool) -> Choice:
     if model.data is not data:
         adapted = replace(adapted or Adapted(kernel), trend=model.data.basis.kind)
     parameters, widening = _allowing_for_estimation(model, adapted or kernel)
-    return Choice(parameters, model.unknowns.kernel.unknowns, caveats + doubts, (*reasons, *widening))
+    estimated = tuple(dict.fromkeys(("length", *model.unknowns.kernel.unknowns)))
+    return Choice(parameters, estimated, caveats + doubts, (*reasons, *widening))
 
 
 def _is_discrete(data: Data) -> bool:
@@ -69,11 +69,9 @@ def _is_discrete(data: Data) -> bool:
 
 
 def _can_compare(model: Model) -> bool:
-    if len(model.data.sites) < _FEWEST_SITES or _is_discrete(model.data):
+    if model.unknowns.survey.places < _FEWEST_SITES or _is_discrete(model.data):
         return False
-    covariance = model.covariance
-    inner = covariance.inner if isinstance(covariance, Warped) else covariance
-    return len(model.data.sites) <= MOST_EXACT_SITES or isinstance(inner, Compiled)
+    return len(model.data.sites) <= MOST_EXACT_SITES or model.is_compiled
 
 
 def _enriched(model: Model, trend_is_open: bool) -> tuple[Model, Bench, list[str]]:
@@ -118,8 +116,10 @@ def _allowing_for_estimation(model: Model, kernel: Kernel) -> tuple[Parameters, 
     """Widen the error bars, which otherwise take the estimates for the truth."""
     parameters = model.parameters._replace(kernel=kernel)
     survey, count = model.unknowns.survey, model.unknowns.count
-    factor = student_factor((survey.sites - model.data.design.shape[1]) / count)
+    factor = student_factor((survey.places - model.data.design.shape[1]) / count)
     if factor < _LEAST_WIDENING:
         return parameters, []
-    reason = f"error bars {factor - 1:.0%} wider: {count} parameters come from {survey.sites:,} sites"
-    return widened(parameters, factor, model.unknowns.noise_std is None), [reason]
+    # A few replicates say little of the noise, but many fix it.
+    noise_is_open = model.unknowns.noise_std is None and survey.sites < 2 * survey.places
+    reason = f"error bars {factor - 1:.0%} wider: {count} parameters come from {survey.places:,} sites"
+    return widened(parameters, factor, noise_is_open), [reason]

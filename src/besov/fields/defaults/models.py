@@ -9,6 +9,8 @@ import numpy as np
 
 from besov.arrays import Floats
 from besov.covariances import Covariance
+from besov.covariances.compiled import Compiled
+from besov.covariances.warped import Warped
 from besov.domains import Euclidean
 from besov.domains.directions import directions, factors
 from besov.errors import InputError
@@ -37,6 +39,11 @@ class Model(NamedTuple):
     @property
     def covariance(self) -> Covariance:
         return self.parameters.kernel.on(self.data.domain)
+
+    @property
+    def is_compiled(self) -> bool:
+        covariance = self.covariance
+        return isinstance(covariance.inner if isinstance(covariance, Warped) else covariance, Compiled)
 
     @property
     def size(self) -> int:
@@ -71,8 +78,9 @@ def linear_trend(model: Model) -> Proposal | None:
     if not 1e-20 < variance / unknowns.survey.variance < 1 - _LEAST_EXPLAINED:
         return None
     survey = unknowns.survey._replace(variance=variance)
-    # Without the trend, the kernel may have had to stand in for it with a long length.
-    starts = [_values(model, unknowns), _values(model, unknowns, 1 / 8)]
+    # The kernel may have stood in for the trend. A shorter length keeps its roughness without that.
+    excess = float(model.covariance.diagonal(survey.sample).mean()) / variance
+    starts = [_values(model, unknowns), _values(model, unknowns, excess ** (-0.5 / min(_shape(model)[0], 1)))]
     return Proposal(data, replace(unknowns, survey=survey), starts)
 
 
@@ -94,7 +102,8 @@ def multiscale(model: Model) -> Proposal | None:
     survey, (nu, length) = model.unknowns.survey, _shape(model)
     if len(factors(survey.domain)) > 1 or survey.sites < _FEWEST_SITES_FOR_BANDS:
         return None
-    if math.isclose(nu, SMOOTHNESS.high + survey.domain.least_smoothness):
+    # Bands cost many times more where there is no table, and add nothing to the smoothest of fields.
+    if not model.is_compiled or math.isclose(nu, SMOOTHNESS.high + survey.domain.least_smoothness):
         return None
     ratio = lengths.spans_in_lengths(survey, length).lengths(1).start
     kernel = Multiscale(length=(ratio * length).tolist() if length.ndim else ratio * float(length))
