@@ -220,6 +220,7 @@ def test_greedy_goes_on_when_nothing_is_left_to_learn():
         (lambda: quasi_uniform(bv.Rotations(), 4, bounds=np.eye(4)[:, :2]), "Use a mask"),
         (lambda: net(SPHERE, 1e-5), "larger delta"),
         (lambda: geometry(SPHERE, []), "no points"),
+        (lambda: geometry([[0, 0]], SPHERE), "domain must be"),
     ],
 )
 def test_bad_requests_are_refused(call, message):

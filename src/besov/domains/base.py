@@ -123,3 +123,12 @@ def squared_distances(x: Floats, y_by_axis: Floats, wraps: Floats) -> Floats:
 
 def cartesian_axes(count: int) -> tuple[str, ...]:
     return ("x", "y", "z")[:count] if count <= 3 else tuple(f"x{axis}" for axis in range(count))
+
+
+def require_domain(domain: object) -> Domain:
+    if not isinstance(domain, Domain):
+        raise InputError(
+            "The domain must be one such as besov.Sphere() or besov.Euclidean(2), "
+            f"not {type(domain).__name__}."
+        )
+    return domain

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from besov.arguments import as_count
 from besov.arrays import Floats, Indices
 from besov.domains import Domain, Hypersphere, Sphere
+from besov.domains.base import require_domain
 from besov.domains.charts import lattice
 from besov.domains.metric import finder
 from besov.domains.region import FEWEST_PROBES, MOST_PROBES, Charted, Mask, as_returned, read_region
@@ -43,7 +44,7 @@ def geometry(
     The region is the whole domain, or in Euclidean space the box round the sites; `bounds` and `mask` narrow
     it. On a continuum the fill distance comes from a search, and can only be too small.
     """
-    sites = domain.check(points)
+    sites = require_domain(domain).check(points)
     if not len(sites):
         raise InputError("There are no points to measure. Give at least one.")
     search = finder(domain, sites)
@@ -66,7 +67,7 @@ def quasi_uniform(
     about the farthest from those before it. `bounds` is a (low, high) per coordinate, and `mask` is true
     where points may go: a function of points, or one boolean per node.
     """
-    count, region = as_count(count, "count", 1), read_region(domain, None, bounds, mask)
+    count, region = as_count(count, "count", 1), read_region(require_domain(domain), None, bounds, mask)
     whole_sphere = (isinstance(domain, Sphere) or domain == Hypersphere(2)) and bounds is None
     if isinstance(region, Charted) and mask is None and (whole_sphere or domain.dimension == 1):
         require_memory(4 * count * len(domain.axes), f"A set of {count:,} points", "Ask for fewer.")

@@ -11,6 +11,7 @@ from besov.covariances import Covariance, bind
 from besov.covariances.local_scale import LocalScale
 from besov.covariances.product import bind_anisotropic
 from besov.domains import Domain
+from besov.domains.base import require_domain
 from besov.errors import InputError
 from besov.kernels import lengths
 from besov.kernels.survey import Search, Spans, Survey
@@ -195,12 +196,3 @@ def shown(value: object) -> str:
     if isinstance(value, tuple):
         return f"({', '.join(map(shown, value))}{',' * (len(value) == 1)})"
     return f"{value:.6g}" if isinstance(value, float) else repr(value)
-
-
-def require_domain(domain: object) -> Domain:
-    if not isinstance(domain, Domain):
-        raise InputError(
-            "The domain must be one such as besov.Sphere() or besov.Euclidean(2), "
-            f"not {type(domain).__name__}."
-        )
-    return domain
