@@ -6,6 +6,7 @@ python benchmarks/all.py --list
 """
 
 import argparse
+import multiprocessing
 import secrets
 import sys
 import time
@@ -73,6 +74,7 @@ def main() -> int:
     parser.add_argument("--size", choices=["small", "large"], help="run only this size")
     parser.add_argument("--no-peers", action="store_true", help="time besov alone")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="by default a new one")
+    parser.add_argument("--limit", type=int, default=150, help="give up on a row after this many seconds")
     parser.add_argument("--list", action="store_true", help="name the rows, and run none")
     options = parser.parse_args()
     chosen = [
@@ -87,6 +89,7 @@ def main() -> int:
         print("\n".join(f"{feature.section}: {feature.name}" for feature in chosen))
         return 0
 
+    multiprocessing.set_forkserver_preload(["__main__", "features.measuring"])
     start, section, failures = time.perf_counter(), None, 0
     for feature in chosen:
         if feature.section != section:
@@ -94,9 +97,9 @@ def main() -> int:
             print(f"\n### {section}\n")
             show(HEADER)
             show(["---"] * len(HEADER))
-        for row in in_new_process(measure, feature.name, options.size, options.seed, not options.no_peers):
+        for row in in_new_process(measure, feature.name, options):
             show(cells(feature.name, row))
-            failures += row.problem.startswith("failed")
+            failures += row.problem.startswith(("failed", "over"))
     print(f"\nSeed {options.seed}. The run took {(time.perf_counter() - start) / 60:.1f} minutes.")
     return int(failures > 0)
 

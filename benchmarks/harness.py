@@ -168,7 +168,7 @@ def forget_tables() -> None:
 
 
 def in_new_process(work: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
         return pool.submit(work, *arguments).result()
 
 

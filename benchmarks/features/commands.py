@@ -93,6 +93,26 @@ def validate(sites, rng):
     return Case(f"{sites:,}", besov("validate data.csv --value v -o out.csv"), rival)
 
 
+@feature("`besov design`", small=(100, 10), large=(20_000, 100))
+def design(size, rng):
+    job, count = write_files(size[0], 1, rng), size[1]
+    bv.fit(job.domain, job.sites, job.values).save("model.besov")
+    rival = (
+        importing(CORE)
+        if size[0] <= 100
+        else from_arrays(f"bv.design.greedy(bv.load('model.besov'), {count})")
+    )
+    return Case(f"{size[0]:,} + {count}", besov(f"design model.besov --count {count} -o out.csv"), rival)
+
+
+@feature("`besov fit`, Parquet to GeoTIFF", small=100, large=100_000)
+def formats(sites, rng):
+    write_files(sites, 1, rng)
+    pd.read_csv("data.csv").to_parquet("data.parquet")
+    rival = floor("CSV to NetCDF", besov("fit data.csv --value v -o map.nc"))
+    return Case(f"{sites:,}", besov("fit data.parquet --value v -o map.tif"), rival)
+
+
 @feature("`besov simulate`", small=10, large=0.25)
 def simulate(spacing, rng):
     line = f"simulate --domain earth --nu 1.5 --length 1000 --grid {spacing} -o draw.nc"

@@ -32,13 +32,13 @@ def sphere(sites, rng):
     return fit_case(job, peers.scipy_rbf(job))
 
 
-@feature("Clustered sites, mean only, parameters given", small=5000, large=1_000_000)
+@feature("Clustered sites, mean only, parameters given", small=5000, large=300_000)
 def clustered(sites, rng):
     job = globe_job(sites, sites, "clustered-plane", rng.integers(2**32))
     return fit_case(job, peers.scipy_rbf(job), std=False, **GIVEN)
 
 
-@feature("Line", small=300, large=1_000_000)
+@feature("Line", small=300, large=300_000)
 def line(sites, rng):
     job = flat_job(sites, sites, rng, dimension=1, length=0.02)
     small = sites <= peers.MOST_FOR_SKLEARN
@@ -46,8 +46,8 @@ def line(sites, rng):
     return fit_case(job, rival)
 
 
-def in_dimensions(dimension: int) -> None:
-    @feature(f"{dimension} dimensions", small=500, large=20_000 if dimension > 3 else 100_000)
+def in_dimensions(dimension: int, large: int) -> None:
+    @feature(f"{dimension} dimensions", small=500, large=large)
     def case(sites, rng):
         length = 0.04 * dimension**2
         job = flat_job(sites, 2000 if dimension > 3 else sites, rng, dimension, length)
@@ -56,8 +56,9 @@ def in_dimensions(dimension: int) -> None:
         return fit_case(job, peers.gpboost(job) if dimension > 3 else peers.scipy_rbf(job))
 
 
-for dimension in 3, 5, 10:
-    in_dimensions(dimension)
+in_dimensions(3, large=50_000)
+in_dimensions(5, large=5000)
+in_dimensions(10, large=20_000)
 
 
 @feature("A length for each of 6 axes", small=400, large=5000)
@@ -116,8 +117,8 @@ def damped(u, scale, power):
     return (1 + (scale * u) ** 2) ** -power
 
 
-def with_kernel(name: str, build) -> None:
-    @feature(f"Kernel: {name}", small=300, large=20_000)
+def with_kernel(name: str, build, large: int = 5000) -> None:
+    @feature(f"Kernel: {name}", small=300, large=large)
     def case(sites, rng):
         job = flat_job(sites, sites, rng)
         return fit_case(job, peers.plain_fit(job, "`Matern()`", kernel=bv.Matern()), kernel=build())
@@ -127,5 +128,6 @@ with_kernel("`Besov`", lambda: bv.Besov())
 with_kernel("`Multiscale`", lambda: bv.Multiscale())
 with_kernel("`Spectral`", lambda: bv.Spectral(damped, scale=None, power=None))
 with_kernel("`PoweredExponential`", lambda: bv.PoweredExponential())
+with_kernel("`Matern` + `Features`", lambda: bv.Matern() + bv.Features(np.cos, scale=None), large=2000)
 with_kernel("a sum", lambda: bv.Matern(nu=NU + 1) + bv.Matern(nu=0.5))
 with_kernel("a product", lambda: bv.Matern(nu=NU) * bv.Matern(nu=np.inf, length=1, variance=1))

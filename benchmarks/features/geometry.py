@@ -20,7 +20,7 @@ SECTION = "Domains"
 
 
 def on_domain(
-    name: str, domain, scatter, embed, length: float, large: int = 20_000, kernel=lambda: None
+    name: str, domain, scatter, embed, length: float, large: int = 5000, kernel=lambda: None
 ) -> None:
     """Add a domain whose sites come from `scatter(count, rng)`, and which `embed` puts in flat space."""
 
@@ -72,7 +72,7 @@ on_domain("`Hypersphere`", bv.Hypersphere(3), directions, np.asarray, 1)
 on_domain("`Rotations`", bv.Rotations(), directions, as_matrices, 1)
 on_domain("Sphere × time", SPACE_TIME, through_time, sphere_and_time, 1)
 on_domain(
-    "Sphere × time, `Separable`", SPACE_TIME, through_time, sphere_and_time, 1, 5000,
+    "Sphere × time, `Separable`", SPACE_TIME, through_time, sphere_and_time, 1, 3000,
     lambda: bv.Separable(bv.Matern(), bv.Matern()),
 )  # fmt: skip
 
@@ -88,13 +88,13 @@ def on_nodes(build, places, stiffness, rng, length: float, rival=None, **options
     )
 
 
-@feature("`Graph`", small=1000, large=100_000)
+@feature("`Graph`", small=1000, large=50_000)
 def graph(nodes, rng):
     adjacency, places = roads(nodes, rng)
     return on_nodes(lambda: bv.Graph(adjacency), places, sparse.csgraph.laplacian(adjacency), rng, LENGTH)
 
 
-@feature("`Mesh`", small=3, large=6)
+@feature("`Mesh`", small=3, large=5)
 def mesh(level, rng):
     vertices, faces = icosphere(level)
     return on_nodes(
@@ -119,7 +119,7 @@ def mesh_given(level, rng):
     return on_nodes(lambda: bv.Mesh(vertices, faces), vertices, stiffness, rng, LENGTH, rival, **GIVEN)
 
 
-@feature("`PointCloud`", small=3, large=5)
+@feature("`PointCloud`", small=3, large=4)
 def cloud(level, rng):
     vertices, faces = icosphere(level)
     return on_nodes(
@@ -127,7 +127,7 @@ def cloud(level, rng):
     )
 
 
-@feature("`Operator`", small=3, large=5)
+@feature("`Operator`", small=3, large=4)
 def operator(level, rng):
     vertices, faces = icosphere(level)
     stiffness, mass = cotangent_matrices(vertices, faces)

@@ -2,10 +2,12 @@
 
 import os
 import resource
+import signal
 import sys
 import tempfile
 import traceback
 import warnings
+from argparse import Namespace
 from collections.abc import Callable
 from contextlib import chdir, suppress
 from pathlib import Path
@@ -21,7 +23,7 @@ from features.cases import Case, Timed
 # Work is run again, up to three times in all, while its runs have taken less than this many seconds.
 _BUDGET, _MOST_RUNS = 1.0, 3
 # Beside this many seconds, imports do not matter.
-_LONG = 8.0
+_LONG = 4.0
 
 
 class Row(NamedTuple):
@@ -36,17 +38,23 @@ class Row(NamedTuple):
     problem: str = ""
 
 
-def measure(name: str, only: str | None, seed: int, with_rival: bool) -> list[Row]:
+def measure(name: str, options: Namespace) -> list[Row]:
     # Peers print to the standard output, which is the table's.
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     warnings.simplefilter("ignore")
+    signal.signal(signal.SIGALRM, _give_up)
     feature, rows = FEATURES[name], []
     for label, size in feature.sizes.items():
-        if only not in (None, label):
+        if options.size not in (None, label):
             continue
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             try:
-                rows.append(_row(feature.prepare(size, np.random.default_rng(seed)), with_rival))
+                signal.alarm(options.limit)
+                rows.append(
+                    _row(feature.prepare(size, np.random.default_rng(options.seed)), not options.no_peers)
+                )
+            except _OverTime:
+                rows.append(Row(label, problem=f"over {options.limit} s"))
             except (FileNotFoundError, ModuleNotFoundError) as error:
                 missing = (
                     error.name if isinstance(error, ImportError) else Path(error.filename or "data").name
@@ -55,7 +63,16 @@ def measure(name: str, only: str | None, seed: int, with_rival: bool) -> list[Ro
             except Exception as error:
                 traceback.print_exc()
                 rows.append(Row(label, problem=f"failed: {type(error).__name__}"))
+        signal.alarm(0)
     return rows
+
+
+class _OverTime(BaseException):
+    """Not an `Exception`, so that no library catches it."""
+
+
+def _give_up(*_: object) -> None:
+    raise _OverTime
 
 
 def _row(case: Case, with_rival: bool) -> Row:
