@@ -45,7 +45,7 @@ def compare(name: str, tiled: Answer, single: Answer) -> None:
     )
 
 
-def main(sites: int = 1_000_000, tile_sites: int = 125_000, layout: str = "sphere") -> None:
+def main(sites: int = 400_000, tile_sites: int = 100_000, layout: str = "sphere") -> None:
     job = globe_job(sites, TARGETS, layout)
     table = pd.DataFrame(job.sites, columns=job.domain.axes).assign(value=job.values)
     with (
