@@ -136,7 +136,12 @@ def test_rows_are_named_by_their_place_in_the_whole_table(table):
 
 
 def test_what_tiles_cannot_do_is_refused(field, table, tmp_path):
-    for call in (field.validate, field.average, lambda: field.covariance([0, 0])):
+    for call in (
+        field.validate,
+        field.average,
+        lambda: field.covariance([0, 0]),
+        lambda: field.gradient([0, 0]),
+    ):
         with pytest.raises(bv.InputError, match="A field in tiles"):
             call()
     with pytest.raises(bv.InputError, match="no column 'rain'"):
@@ -151,7 +156,7 @@ def test_what_tiles_cannot_do_is_refused(field, table, tmp_path):
 
 def test_a_lazy_grid_is_the_grid(table, exact):
     pair = bv.Coregional(KERNEL, [[1, 0.5], [0.5, 2]])
-    for field in (exact, bv.fit(PLANE, table[:50], ["v", "x"], kernel=pair, noise_std=0.1)):
+    for field in (exact, bv.fit(PLANE, table[:50].eval("w = v * x"), ["v", "w"], kernel=pair, noise_std=0.1)):
         lazy = distributed.grid(field, (0.1, 0.2), chunks={"x": 4, "y": 5})
         assert lazy["std"].chunks[-2:] == ((5, 1), (4, 4, 3))
         xr.testing.assert_allclose(lazy.compute(), field.grid((0.1, 0.2)))

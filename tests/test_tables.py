@@ -94,6 +94,7 @@ def test_dates_are_days_since_1970():
     ("domain", "points", "values", "message"),
     [
         (PLANE, TABLE, "temp", "unclear which are the coordinates"),
+        (PLANE, TABLE.rename(columns={"Lon": "x", "temp": "y"}), "y", "unclear which are the coordinates"),
         (EARTH, TABLE, "rain", "no column 'rain'"),
         (EARTH, RASTER, RASTER.expand_dims(day=3), "dimension 'day'"),
         (EARTH, RASTER, RASTER.assign_coords(longitude=[1, 2, 3, 4]), "not on the same grid"),

@@ -29,8 +29,10 @@ def unpack(domain: Domain, points: Any, values: Any, error_std: Any, covariates:
     """Return the measurements as rows. A name stands for that column of `points`. Arrays pass unchanged."""
     values, error_std = _looked_up(points, values, "values"), _looked_up(points, error_std, "error_std")
     covariates = _looked_up(points, covariates, "covariates")
-    taken = [name for given in (values, error_std, covariates) for name in _names(given)]
-    names, columns, layout = _coordinates(domain, points, "points", (), taken)
+    measured = [*_names(values), *_names(error_std)]
+    # A covariate may be a coordinate too, as a height is.
+    others = [name for name in _names(covariates) if not any(_like(axis, [name]) for axis in domain.axes)]
+    names, columns, layout = _coordinates(domain, points, "points", (), measured + others)
     values, error_std = _flat(values, layout, "values"), _flat(error_std, layout, "error_std")
     covariates = _as_frame(_flat(covariates, layout, "covariates"))
     dates = bool(columns) and _holds_dates(columns[-1])
@@ -50,7 +52,8 @@ def unpack_targets(
     domain: Domain, labels: Labels, targets: Any, covariates: Any, name: str = "targets"
 ) -> tuple[Any, Any]:
     """Return targets and their covariates as rows, with the columns in the fitted order."""
-    _, columns, layout = _coordinates(domain, targets, name, labels.coordinates, labels.covariates)
+    others = set(labels.covariates) - set(labels.coordinates or domain.axes)
+    _, columns, layout = _coordinates(domain, targets, name, labels.coordinates, others)
     fitted = list(labels.covariates)
     if covariates is None and fitted and set(fitted) <= set(_offered(targets)):
         covariates = fitted
@@ -163,9 +166,7 @@ def _coordinates(
     """
     width, offered = len(domain.axes), _offered(points)
     if len(offered) > width:
-        offered = tuple(
-            column for column in offered if column not in taken or _is_axis(column, domain, fitted)
-        )
+        offered = tuple(column for column in offered if column not in taken)
     if _is(points, "pandas", "DataFrame") and offered:
         if len(set(offered)) < len(offered):
             raise InputError(f"{name} has two columns of the same name. Rename or drop one.")
@@ -183,13 +184,9 @@ def _coordinates(
     return names, [_spread(points[column], layout, name) for column in names], layout
 
 
-def _is_axis(column: str, domain: Domain, fitted: Sequence[str]) -> bool:
-    """Tell whether a column can be a coordinate although it is also measured, as a covariate may be."""
-    return any(_like(axis, [column]) for axis in fitted or domain.axes)
-
-
 def _is_labelled(column: Any) -> bool:
-    return bool(_names(column)) or _holds_dates(column)
+    # A mask stays one, for the domain to refuse.
+    return (bool(_names(column)) and column.dtype != np.bool_) or _holds_dates(column)
 
 
 def _layout(table: Any, names: Sequence[str]) -> Any:
