@@ -15,7 +15,7 @@ _OPTIONS = {
     r"the spacing and bounds": "--grid and --bounds",
     r"\bnoise_std=": "--noise ",
     r"\bnoise_std\b": "--noise",
-    r"\b(solver|trend)=['\"](\w+)['\"]": r"--\1 \2",
+    r"\b(solver|trend|transform)=['\"](\w+)['\"]": r"--\1 \2",
 }
 
 

@@ -202,6 +202,8 @@ def _rows_where(table: Table, column: int, wanted: str, notation: Notation) -> T
         raise InputError(
             f"No row of {header.path} has {quote(wanted)} in column {quote(header.names[column])}. "
             f"The rows to choose from have {listing(spellings)}."
+            + " Write it as they do, or give their form to --dates."
+            * (moment > 0 and math.isnan(to_days(spellings[0], notation.dates)))
         )
     return table.select(matches[codes])
 
