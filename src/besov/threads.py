@@ -6,11 +6,11 @@ entered from several threads at once, and leave the main thread free to hear Ctr
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from besov.progress import announce
 
@@ -21,46 +21,55 @@ _worker = threading.local()
 
 
 @cache
-def _blas() -> Any:
+def _blas() -> list[Any]:
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+    # A BLAS built without threads, as cvxopt's is, says nothing of the user's limits.
+    return [blas for blas in libraries if getattr(blas, "threading_layer", None) != "disabled"]
 
 
 def _blas_threads() -> list[int]:
-    # A BLAS built without threads, as cvxopt's is, says nothing of the user's limits.
-    libraries = _blas().lib_controllers
-    return [blas.num_threads for blas in libraries if getattr(blas, "threading_layer", None) != "disabled"]
+    return [blas.num_threads for blas in _blas()]
 
 
 class _SerialBlas:
-    """Holds BLAS to one thread for as long as any caller asks, and remembers how many it had."""
+    """`with serial_blas():` holds BLAS to one thread for as long as any caller asks.
+
+    A call at one target passes through here, so it sets the libraries directly, and only those that need it.
+    """
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.callers = 0
-        self.limit = ExitStack()
-        self.threads_before: list[int] = []
+        self._lock = threading.Lock()
+        self._callers = 0
+        self._threads_before: list[int] = []
 
     def threads(self) -> list[int]:
-        with self.lock:
-            return self.threads_before if self.callers else _blas_threads()
+        """Return how many threads each library has when it is not held."""
+        with self._lock:
+            return self._threads_before if self._callers else _blas_threads()
 
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self.lock:
-            if not self.callers:
-                self.threads_before = _blas_threads()
-                self.limit.enter_context(_blas().limit(limits=1))
-            self.callers += 1
-        try:
-            yield
-        finally:
-            with self.lock:
-                self.callers -= 1
-                if not self.callers:
-                    self.limit.close()
+    def __call__(self) -> Self:
+        return self
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._threads_before = _blas_threads()
+                self._set(held=True)
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._set(held=False)
+
+    def _set(self, held: bool) -> None:
+        for blas, threads in zip(_blas(), self._threads_before, strict=True):
+            if threads != 1:
+                blas.set_num_threads(1 if held else threads)
 
 
 serial_blas = _SerialBlas()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache, reduce
 from itertools import product
 from typing import NamedTuple
 
@@ -93,19 +93,28 @@ class LatticeCovariance(Compiled):
 
     def _near(self, x: Floats, y: Floats) -> Floats:
         """Return the sum over images, for coordinates that broadcast and have the axes first."""
-        terms, gaps = self.terms, []
-        for here, there, period in zip(x, y, terms.periods, strict=True):
-            direct = np.abs(here - there)
-            reflected = np.minimum(here + there, (period / 2 - here) + (period / 2 - there))
-            gaps.append((np.minimum(direct, period - direct), reflected))
-        total = np.zeros(gaps[0][0].shape)
+        terms = self.terms
+
+        # Images share most of their gaps along each axis.
+        @cache
+        def gap(axis: int, reflected: int) -> Floats:
+            here, there, period = x[axis], y[axis], terms.periods[axis]
+            if reflected:
+                return np.minimum(here + there, (period / 2 - here) + (period / 2 - there)).ravel()
+            direct = np.abs(here - there).ravel()
+            return np.minimum(direct, period - direct)
+
+        @cache
+        def square(axis: int, reflected: int, shift: float) -> Floats:
+            return (gap(axis, reflected) + shift) ** 2
+
+        shape = np.broadcast_shapes(x.shape[1:], y.shape[1:])
+        total = np.zeros(math.prod(shape))
         for shifts, kinds, sign in zip(terms.shifts, terms.reflected, terms.signs, strict=True):
-            squares = sum(
-                (gap[kind] + shift) ** 2 for gap, kind, shift in zip(gaps, kinds, shifts, strict=True)
-            )
-            close = squares < terms.radius**2
-            total[close] += sign * look_up(*terms.near, np.extract(close, squares))
-        return total
+            squares = reduce(np.add, map(square, range(len(x)), kinds, shifts))
+            if len(close := np.flatnonzero(squares < terms.radius**2)):
+                total[close] += sign * look_up(*terms.near, squares[close])
+        return total.reshape(shape)
 
     def _real_modes(self) -> tuple[Indices, Floats]:
         """Return the eigenfunctions, with a negative number standing for a sine, and their weights."""

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
+from besov.arguments import frozen
 from besov.arrays import Floats
 from besov.domains import Discrete
 from besov.errors import InputError
@@ -66,19 +67,20 @@ class Multiplier:
     def _likely(self) -> Floats:
         """A guess at the eigenvalues by Weyl's law, at ranks that grow geometrically."""
         pencil = self.domain.pencil
-        guesses = pencil.bounds[0] + 2 * pencil.typical * (self._ranks / len(pencil)) ** (
+        guesses = pencil.bounds[0] + 2 * pencil.typical * (_ranks(self.domain.node_count) / len(pencil)) ** (
             2 / (self.domain.dimension or 2)
         )
         return np.minimum(guesses, pencil.bounds[1])
 
     @cached_property
-    def _ranks(self) -> Floats:
-        return np.geomspace(1, self.domain.node_count + 1, 200) - 1
+    def _at_likely(self) -> Floats:
+        return self(self._likely)
 
     def likely_mean(self, lag: float = math.inf) -> float:
         """Guess the mean of f over the eigenvalues, counting only what varies within the distance `lag`."""
         varying = 1.0 if math.isinf(lag) else -np.expm1(-self._likely * lag**2 / 4)
-        return float(np.trapezoid(self(self._likely) * varying, self._ranks)) / self.domain.node_count
+        count = self.domain.node_count
+        return float(np.trapezoid(self._at_likely * varying, _ranks(count))) / count
 
     def mean_diagonal(self, trace: float) -> float:
         """Return the mean of Σ f(λ) e(x)² on the domain, given Σ f(λ), to which loose nodes add f(0)."""
@@ -119,3 +121,8 @@ class Multiplier:
         for count in range(power, power + 12):
             turns = np.exp(2j * np.pi * np.arange(count) / count + 1j * np.pi / count).round(14)
             yield shift * ((accuracy / 2) ** (1 / count) * turns[turns.imag >= 0] * (count > 1) - 1)
+
+
+@lru_cache(maxsize=4)
+def _ranks(count: int) -> Floats:
+    return frozen(np.geomspace(1, count + 1, 200) - 1)

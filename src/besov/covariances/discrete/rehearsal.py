@@ -89,7 +89,7 @@ class Rehearsed(Covariance):
         """The covariance over the filter."""
         if self.variance == "spectral":
             return self.multiplier.unit * self.domain.real.volume
-        whole = replace(self.multiplier, truncated=False)
+        whole = replace(self.multiplier, truncated=False) if self.multiplier.drops_bands else self.multiplier
         return self.variance / max(whole.mean_diagonal(self.domain.bank.trace(whole)), 1e-200)
 
     def _typical(self, lag: float) -> float:
