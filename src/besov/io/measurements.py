@@ -168,7 +168,7 @@ def _refuse_summaries(table: Table) -> None:
     for column in list(table.columns)[:2]:
         spellings, codes = last.spellings(column)
         labelled = np.array([fold(text).rstrip(":") in _SUMMARIES for text in spellings])[codes]
-        for row in np.flatnonzero(labelled):
+        for row in np.flatnonzero(labelled).tolist():
             # A column may also say which statistic each row holds, and then it says so more than once.
             everywhere, places = table.spellings(column)
             if len(places) > 1 and np.sum(places == everywhere.index(spellings[codes[row]])) == 1:

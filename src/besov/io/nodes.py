@@ -88,11 +88,10 @@ def evaluate(
     if not wanted.any():
         raise InputError("Every result would be blank. Widen --mask, or choose targets nearer to the sites.")
     results = quantities(points[wanted], None if covariates is None else covariates[wanted])
-    outputs = (slice(None),) * len(field.shape)
     for name, result in results.items():
         draws = result.shape[: result.ndim - 1 - len(field.shape)]
         results[name] = np.full((*draws, len(points), *field.shape), math.nan)
-        results[name][(..., wanted, *outputs)] = result
+        np.moveaxis(results[name], len(draws), 0)[wanted] = np.moveaxis(result, len(draws), 0)
     return results
 
 
