@@ -1,10 +1,24 @@
 """Winds on the globe: January at 200 hPa from 500 sites, and the cost of many vectors beside many scalars."""
 
 import argparse
+from typing import Any
 
 import ducc0
 import numpy as np
-from harness import BANDWIDTH, DATA, LENGTH, NOISE_STD, NU, Job, globe_job, run_besov, show, timed, timed_warm
+from harness import (
+    BANDWIDTH,
+    DATA,
+    LENGTH,
+    NOISE_STD,
+    NU,
+    Answer,
+    Job,
+    forget_tables,
+    globe_job,
+    run_besov,
+    show,
+    timed,
+)
 
 import besov as bv
 
@@ -37,7 +51,7 @@ def january(seeds: int) -> None:
 
 
 def draw_winds(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Sum vector harmonics, for components of unit variance that are as smooth as the Globe job's field."""
+    """Sum vector harmonics, for components of unit variance and of the Globe job's order of smoothness."""
     eigenvalues = np.arange(BANDWIDTH + 1) * np.arange(1, BANDWIDTH + 2)
     power = eigenvalues * (2 * (NU + 1) / LENGTH**2 + eigenvalues) ** -(NU + 2)
     power *= 8 * np.pi / (power @ (2 * np.arange(BANDWIDTH + 1) + 1))
@@ -60,19 +74,27 @@ def wind_job(scalar: Job) -> Job:
     )
 
 
+def costs(name: str, job: Job, kernel: Any) -> np.ndarray:
+    """Return the seconds for mean and std with the parameters estimated, and with them given."""
+    few = job._replace(sites=job.sites[:2500], values=job.values[:2500], targets=job.targets[:100])
+    run_besov(few, kernel=kernel, solver="iterative")  # so that the loops are compiled
+    forget_tables()
+    fitting, field = timed(lambda: bv.fit(job.domain, job.sites, job.values, kernel=kernel))
+    options = {"kernel": field.kernel, "noise_std": field.noise_std}
+    solving, field = timed(lambda: bv.fit(job.domain, job.sites, job.values, **options))
+    predicting, answer = timed(
+        lambda: Answer(field.mean(job.targets), field.std(job.targets), field.report.solver)
+    )
+    show(name, fitting + predicting, answer, job.truth)
+    print(f"  {solving + predicting:.2f} s given {field.kernel}")
+    return np.array([fitting, solving]) + predicting
+
+
 def many(sites: int) -> None:
     """Estimate, and give the mean and the std at as many targets as there are sites."""
-    scalar = globe_job(sites, sites)
-    vector = wind_job(scalar)
-    for label, given in (("estimated", False), ("given", True)):
-        times = []
-        for name, job, kernel in (("scalars", scalar, bv.Matern()), ("vectors", vector, ANY_FLOW)):
-            field = bv.fit(job.domain, job.sites, job.values, kernel=kernel) if given else None
-            options = {"kernel": field.kernel, "noise_std": field.noise_std} if field else {"kernel": kernel}
-            seconds, answer = (timed if given else timed_warm)(lambda: run_besov(job, **options))  # noqa: B023
-            show(name, seconds, answer, job.truth)
-            times.append(seconds)
-        print(f"Parameters {label}: vectors cost {times[1] / times[0]:.1f}× scalars")
+    job = globe_job(sites, sites)
+    scalars, vectors = costs("scalars", job, bv.Matern()), costs("vectors", wind_job(job), ANY_FLOW)
+    print("Vectors cost {:.1f}× scalars, or {:.1f}× with the parameters given".format(*vectors / scalars))
 
 
 def main() -> None:

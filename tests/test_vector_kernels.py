@@ -6,7 +6,6 @@ from numpy.polynomial import Legendre
 from numpy.testing import assert_allclose
 
 import besov as bv
-from besov.kernels.matrix.helmholtz import CurlFree, DivergenceFree
 
 GAUSSIAN = bv.Matern(nu=np.inf, length=1, variance=1)
 
@@ -30,23 +29,23 @@ def test_a_gaussian_potential_gives_the_closed_forms(d, potential):
     z = (x[:, None] - y)[..., None]
     squares = np.sum(z**2, axis=-2, keepdims=True)
     g, space = np.exp(-squares / 2), bv.Euclidean(d)
-    assert_allclose(blocks(CurlFree(potential), space, x, y), (np.eye(d) - z * z.mT) * g, atol=1e-10)
+    assert_allclose(blocks(bv.CurlFree(potential), space, x, y), (np.eye(d) - z * z.mT) * g, atol=1e-10)
     swirling = (z * z.mT + (d - 1 - squares) * np.eye(d)) * g
-    assert_allclose(blocks(DivergenceFree(potential), space, x, y), swirling, atol=1e-10)
+    assert_allclose(blocks(bv.DivergenceFree(potential), space, x, y), swirling, atol=1e-10)
 
 
 def test_a_ring_has_no_circulation_if_curl_free_and_no_flux_if_divergence_free():
     angles = 2 * np.pi * np.arange(32) / 32
     normals = np.column_stack([np.cos(angles), np.sin(angles)])
     flux, circulation = normals.ravel() / 32, (normals @ [[0, 1], [-1, 0]]).ravel() / 32
-    for kind, expected in [(CurlFree, [0.5156983845, 0]), (DivergenceFree, [0, 0.5156983845])]:
+    for kind, expected in [(bv.CurlFree, [0.5156983845, 0]), (bv.DivergenceFree, [0, 0.5156983845])]:
         matrix = kind(GAUSSIAN).on(bv.Euclidean(2))(normals)
         assert_allclose([flux @ matrix @ flux, circulation @ matrix @ circulation], expected, atol=1e-10)
 
 
 def test_a_rough_potential_is_right_at_the_shortest_distances():
     r = np.append(0, np.geomspace(1e-9, 30, 40))
-    kernel = CurlFree(bv.Matern(nu=1.5, length=2 * 3**0.5, variance=8))
+    kernel = bv.CurlFree(bv.Matern(nu=1.5, length=2 * 3**0.5, variance=8))
     found = blocks(kernel, bv.Euclidean(2), np.outer(r, [1, 0]), [[0, 0]])[:, 0]
     assert_allclose(found[:, 0, 0], 2 * (1 - r / 2) * np.exp(-r / 2), atol=1e-11)
     assert_allclose(found[:, 1, 1], 2 * np.exp(-r / 2), atol=1e-11)
@@ -62,13 +61,13 @@ def test_the_sphere_matches_its_series(nu, length):
     across = series.deriv()(np.cos(angles))
     along = across * np.cos(angles) - series.deriv(2)(np.cos(angles)) * np.sin(angles) ** 2
     potential = bv.Matern(nu=nu, length=length * radius, variance=1)
-    for kind, expected in [(CurlFree, [along, across]), (DivergenceFree, [across, along])]:
+    for kind, expected in [(bv.CurlFree, [along, across]), (bv.DivergenceFree, [across, along])]:
         found = blocks(kind(potential), bv.Sphere(radius), np.outer(np.degrees(angles), [1, 0]), [[0, 0]])
         assert_allclose(np.einsum("nii->in", found[:, 0]), expected, atol=1e-8 * across.max())
 
 
 def test_east_and_north_at_a_pole_turn_with_the_longitude():
-    covariance = DivergenceFree(bv.Matern(nu=2.5, length=0.5, variance=1)).on(bv.Sphere())
+    covariance = bv.DivergenceFree(bv.Matern(nu=2.5, length=0.5, variance=1)).on(bv.Sphere())
     elsewhere = [[10, 70], [-100, 80], [30, 90]]
     assert_allclose(covariance([[40, 90]], elsewhere), covariance([[40, 90 - 1e-7]], elsewhere), atol=1e-6)
     pole = covariance([[0, 90], [90, 90]])
@@ -90,7 +89,7 @@ def test_the_torus_matches_its_series(periods, nu, length):
     waves = np.cos((x - x[0]) @ p.T) * masses / masses.sum()
     gradients = (waves[:, None] * p.T) @ p
     curls = (waves @ squares)[:, None, None] * np.eye(d) - gradients
-    for kind, expected in [(CurlFree, gradients), (DivergenceFree, curls)]:
+    for kind, expected in [(bv.CurlFree, gradients), (bv.DivergenceFree, curls)]:
         found = blocks(kind(bv.Matern(nu=nu, length=length, variance=1)), bv.Torus(periods), x, x[:1])
         assert_allclose(found[:, 0], expected, atol=1e-7 * expected.max())
 
@@ -104,9 +103,9 @@ def test_an_anisotropic_potential_is_differentiated(length):
         [k(x + a, y + b) - k(x + a, y - b) - k(x - a, y + b) + k(x - a, y - b) for b in steps] for a in steps
     ]
     expected = np.transpose(mixed, (2, 3, 0, 1)) / 4e-6
-    assert_allclose(blocks(CurlFree(potential), plane, x, y), expected, atol=2e-4)
-    both = CurlFree(GAUSSIAN) + DivergenceFree(potential)
-    total = blocks(CurlFree(GAUSSIAN), plane, x, y) + turn @ expected @ turn.T
+    assert_allclose(blocks(bv.CurlFree(potential), plane, x, y), expected, atol=2e-4)
+    both = bv.CurlFree(GAUSSIAN) + bv.DivergenceFree(potential)
+    total = blocks(bv.CurlFree(GAUSSIAN), plane, x, y) + turn @ expected @ turn.T
     assert_allclose(blocks(both, plane, x, y), total, atol=2e-4)
 
 
@@ -123,4 +122,4 @@ def test_an_anisotropic_potential_is_differentiated(length):
 )
 def test_what_has_no_gradient_is_refused(potential, domain, complaint):
     with pytest.raises(bv.InputError, match=complaint):
-        DivergenceFree(potential).on(domain)
+        bv.DivergenceFree(potential).on(domain)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from besov.archive import PathLike, replacing
 from besov.arrays import Floats, as_floats
 from besov.domains import Discrete, Domain
+from besov.domains.vectors import Vectors
 from besov.errors import InputError
 from besov.fields import Field
 from besov.fields.grids import space_of
@@ -49,7 +50,7 @@ def draw(field: Field, grid: "xr.Dataset") -> Figure:
     )
     if (space := space_of(field.domain)) is not None:
         scene, grid = _at_one_moment(scene._replace(domain=space), grid, labels.dates)
-    return _draw(scene._replace(sampled=_is_sampled(field)), grid)
+    return _draw(_of_field(scene, field), grid)
 
 
 def plot(
@@ -80,12 +81,15 @@ def plot(
     near, sites = section.nearby()
     scene = Scene(section.space, section.names, labels.value, sites, field.values[near])
     scene = scene._replace(where=", ".join(filter(None, where)), dates=section.shows_dates)
-    figure = _draw(scene._replace(sampled=_is_sampled(field)), xr.Dataset(maps, ticks))
+    figure = _draw(_of_field(scene, field), xr.Dataset(maps, ticks))
     return pyplot.figure(FigureClass=lambda **_: figure)  # type: ignore[arg-type]
 
 
-def _is_sampled(field: Field) -> bool:
-    return len(field.points) < field.report.sites
+def _of_field(scene: Scene, field: Field) -> Scene:
+    is_flow = field.shape == (2,) == (len(scene.names),) and isinstance(
+        field.kernel.space(field.domain), Vectors
+    )
+    return scene._replace(sampled=len(field.points) < field.report.sites, is_flow=is_flow)
 
 
 def _one_row(covariates: Any, names: tuple[str, ...]) -> Floats:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
+from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.dates import AutoDateFormatter, AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
@@ -30,6 +31,8 @@ STYLE = {
     "text.parse_math": False,
 }
 _FIELD_COLOURS, _STD_COLOURS = "Spectral_r", "YlGnBu"
+# Light enough throughout for dark arrows.
+_SPEED_COLOURS = LinearSegmentedColormap.from_list("speed", ["#ffffe5", "#fee391", "#fe9929", "#e0524a"])
 _MOST_DRAWS_MAPPED, _MOST_OUTPUTS = 4, 6
 OUTPUT = "output"
 # Inches round each map. A layout engine would nearly double the time it takes to draw.
@@ -48,9 +51,12 @@ class Layer(NamedTuple):
     limits: tuple[float, float, str]  # as from `colour_range`
     measured: Floats  # at each site, or NaN where only other outputs were
     is_std: bool = False
+    arrows: Floats | None = None  # the two components, where `values` is their speed
 
     @property
-    def colours(self) -> str:
+    def colours(self) -> str | Colormap:
+        if self.arrows is not None:
+            return _SPEED_COLOURS
         return _STD_COLOURS if self.is_std else _FIELD_COLOURS
 
 
@@ -65,6 +71,7 @@ class Scene(NamedTuple):
     where: str = ""  # what is held fixed
     sampled: bool = False  # whether the sites are only some of those that were fitted
     dates: bool = False  # whether the last coordinate counts days since 1970
+    is_flow: bool = False  # whether the two outputs are the components of a vector on the map
 
     @property
     def of_subject(self) -> str:
@@ -93,9 +100,34 @@ class Scene(NamedTuple):
 
     def layers(self, grid: "xr.Dataset") -> list[Layer]:
         """Return each output's mean and std, or else its first few draws on one colour scale."""
+        if self.is_flow:
+            return self._flow_layers(grid.transpose(OUTPUT, ...))
         outputs = self.outputs_of(grid)
         draws = _MOST_DRAWS_MAPPED if len(outputs) == 1 else 2
         return [layer for scene, own in outputs for layer in scene._own_layers(own, draws)]
+
+    def _flow_layers(self, grid: "xr.Dataset") -> list[Layer]:
+        """Return speeds with arrows, and as the std the length of the vector of the components'."""
+        measured, unknown = np.fmax(*self.values.T), np.full(len(self.values), np.nan)
+        if SAMPLE in grid:
+            draws = grid[SAMPLE].to_numpy()[:, :_MOST_DRAWS_MAPPED]
+            speeds = np.hypot(*draws)
+            return [
+                Layer(
+                    f"Realisation {number}, with its speed",
+                    speed,
+                    colour_range(speeds),
+                    unknown,
+                    arrows=draws[:, number],
+                )
+                for number, speed in enumerate(speeds)
+            ]
+        mean, std = grid["mean"].to_numpy(), np.hypot(*grid["std"].to_numpy())
+        speed, title = np.hypot(*mean), self._replace(values=measured).titles[1]
+        return [
+            Layer(f"Mean{self.of_subject}, with its speed", speed, colour_range(speed), unknown, arrows=mean),
+            Layer(title, std, colour_range(std), measured, is_std=True),
+        ]
 
     def _own_layers(self, grid: "xr.Dataset", most_draws: int) -> list[Layer]:
         if SAMPLE not in grid:

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from besov.io import REALIZATION, SAMPLE, grid_axes
+from besov.plot.arrows import draw_arrows
 from besov.plot.charts import choose_chart, edges
 from besov.plot.layout import INK, MOST_SITES_ON_THE_MEAN, Scene, dot_area, label_dates, panels
 
@@ -20,7 +21,8 @@ _MOST_PATHS = 10
 def draw_maps(scene: Scene, grid: "xr.Dataset") -> Figure:
     dims = grid_axes(grid)[-2:]
     grid = grid.isel({dim: _evenly(grid.sizes[dim], _MOST_NODES_A_SIDE) for dim in dims})
-    chart = choose_chart(scene, grid[dims[1]].to_numpy(), grid[dims[0]].to_numpy())
+    up, across = (grid[dim].to_numpy() for dim in dims)
+    chart = choose_chart(scene, across, up)
     figure = Figure()
     shown = scene.shown
     sites, few = np.array(chart.place(*scene.points[shown].T)), len(shown) <= MOST_SITES_ON_THE_MEAN
@@ -39,6 +41,8 @@ def draw_maps(scene: Scene, grid: "xr.Dataset") -> Figure:
             colours = mesh.to_rgba(measured[known])
             axes.scatter(x, y, s=area, c=colours, edgecolors=INK, linewidths=0.35)
         chart.frame(axes)
+        if layer.arrows is not None:
+            draw_arrows(axes, chart, scene.domain, across, up, layer.arrows)
         if scene.dates:
             label_dates(axes.yaxis)
             axes.set_ylabel("")

@@ -21,7 +21,7 @@ from besov.solvers.base import Problem, State, Trend
 from besov.solvers.dense import whiten
 from besov.solvers.exactness import require_small_misfit
 from besov.solvers.iterative.convergence import iterate
-from besov.solvers.iterative.data_space import System
+from besov.solvers.iterative.data_space import System, largest_residual
 from besov.solvers.local.factor import summed
 from besov.solvers.local.kriging import NOT_DEFINITE, LocalKriging
 from besov.solvers.local.sorted_problem import SortedProblem
@@ -38,7 +38,6 @@ _SITES_PER_TILE, _TILES_PER_PIECE = 320, 256
 _LEAST_PIVOT = 1e-9
 # The steps are given up after this many pairs, but within these bounds.
 _MOST_PAIRS, _STEPS = 1e11, (60, 300)
-_EXACT_MISFIT = 2e-4
 
 
 class PairwisePosterior(NeighborsPosterior):
@@ -69,10 +68,10 @@ class PairwisePosterior(NeighborsPosterior):
             return sums + trials.design @ coefficients
 
         is_exact = not problem.problem.noise.any()
-        bound = _EXACT_MISFIT * float(np.linalg.norm(values)) + 1e-300 if is_exact else math.inf
+        bound = largest_residual(problem, values)
         most = int(np.clip(2 * _MOST_PAIRS / len(values) ** 2, *_STEPS))
         with serial_blas():
-            system = System(problem, _LowRankAndBlocks(problem), _Product(problem))
+            system = System(problem, _LowRankAndBlocks(problem), _Product(problem).at_sites)
             outcome = iterate(system.iterates(values, coefficients), predict, trials, most, bound)
         if outcome is None:
             raise SolveError(

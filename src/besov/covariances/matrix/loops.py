@@ -3,18 +3,13 @@
 import numpy as np
 
 from besov.arrays import Floats, Indices
-from besov.covariances.loops import fill, look_up
+from besov.covariances.loops import by_axis, fill, look_up
 from besov.covariances.matrix.periodic import VectorLattice
 from besov.covariances.matrix.table import TINY, MatrixTable
-from besov.jit import inlined, internal
+from besov.jit import inlined, internal, summing
 
 
 def fill_tables(formula: MatrixTable, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int) -> None:
-    _fill_tables(formula, x, y_by_axis, matrix, diagonal)
-
-
-@internal
-def _fill_tables(formula: MatrixTable, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int) -> None:
     """Positions that follow each other at one place share their look-ups, which are most of the work."""
     pieces, layout, scales, matrices = formula
     width, columns = matrices.shape[1], matrix.shape[1]
@@ -123,62 +118,71 @@ def _mixed(matrices: Floats, weights: Floats, count: int) -> Floats:
 
 def fill_lattice(formula: VectorLattice, x: Floats, y_by_axis: Floats, matrix: Floats, diagonal: int) -> None:
     periods, near, radius, _, _, _ = formula
-    rows, columns = matrix.shape
-    if not rows * columns:
+    if not matrix.size:
         return
-    axes, x_by_axis, image = len(periods), np.ascontiguousarray(x.T), np.empty((rows, columns))
-    low_modes = _features(formula, x_by_axis).T @ _features(formula, y_by_axis[:, :columns].copy())
-    lowest, highest, first, counts = np.empty(axes), np.empty(axes), np.empty(axes), np.empty(axes, np.int64)
+    axes, moved = len(periods), by_axis(x)
+    _multiply(_features(formula, moved), _features(formula, y_by_axis), matrix, diagonal)
+    # Along each axis: the least and the greatest offset, and the first and the number of images in reach.
+    spans, image, images = np.empty((axes, 4)), np.empty(matrix.shape), 1
     for axis in range(axes):
-        lowest[axis] = x_by_axis[axis].min() - y_by_axis[axis, :columns].max()
-        highest[axis] = x_by_axis[axis].max() - y_by_axis[axis, :columns].min()
-        first[axis] = np.ceil((-radius - highest[axis]) / periods[axis])
-        counts[axis] = np.floor((radius - lowest[axis]) / periods[axis]) - first[axis] + 1
-    moved = x.copy()
-    _add(low_modes, matrix, diagonal, 0.0)
-    for number in range(counts.prod()):
+        (x_low, x_high), (y_low, y_high) = _bounds(moved[axis]), _bounds(y_by_axis[axis])
+        spans[axis, 0], spans[axis, 1] = x_low - y_high, x_high - y_low
+        spans[axis, 2] = np.ceil((-radius - spans[axis, 1]) / periods[axis])
+        spans[axis, 3] = np.floor((radius - spans[axis, 0]) / periods[axis]) - spans[axis, 2] + 1
+        images *= int(spans[axis, 3])
+    for number in range(images):
         closest = 0.0
         for axis in range(axes):
-            shift = (first[axis] + number % counts[axis]) * periods[axis]
-            closest += max(lowest[axis] + shift, -highest[axis] - shift, 0.0) ** 2
-            number //= counts[axis]
-            for i in range(rows):
-                moved[i, axis] = x[i, axis] + shift
+            number, step = divmod(number, int(spans[axis, 3]))
+            shift = (spans[axis, 2] + step) * periods[axis]
+            closest += max(spans[axis, 0] + shift, -spans[axis, 1] - shift, 0.0) ** 2
+            for i in range(len(x)):
+                moved[axis, i] = x[i, axis] + shift
         if closest < radius**2:
-            fill(near, moved, y_by_axis, image, diagonal)
-            _add(image, matrix, diagonal, 1.0)
+            fill(near, by_axis(moved), y_by_axis, image, diagonal)
+            for i in range(len(x)):
+                for j in range(diagonal + i if diagonal >= 0 else 0, matrix.shape[1]):
+                    matrix[i, j] += image[i, j]
 
 
 @inlined
-def _add(term: Floats, matrix: Floats, diagonal: int, onto: float) -> None:
+def _bounds(line: Floats) -> tuple[float, float]:
+    low = high = line[0]
+    for value in line:
+        low, high = min(low, value), max(high, value)
+    return low, high
+
+
+@summing
+def _multiply(left: Floats, right: Floats, matrix: Floats, diagonal: int) -> None:
     for i in range(len(matrix)):
         for j in range(diagonal + i if diagonal >= 0 else 0, matrix.shape[1]):
-            matrix[i, j] = term[i, j] + (matrix[i, j] if onto else 0.0)
+            total = 0.0
+            for feature in range(left.shape[1]):
+                total += left[i, feature] * right[j, feature]
+            matrix[i, j] = total
 
 
 @internal
 def _features(formula: VectorLattice, lines: Floats) -> Floats:
     """Return each low mode's cosine and sine at each position, from the powers of one wave per axis."""
     periods, _, _, modes, amplitudes, highest = formula
-    axes, count = len(periods), lines.shape[1]
-    powers = np.ones((axes, 2 * highest + 1, count), np.complex128)
-    for axis in range(axes):
-        for j in range(count):
+    axes = len(periods)
+    features, powers = (
+        np.empty((lines.shape[1], 2 * len(modes))),
+        np.empty((axes, 2 * highest + 1), np.complex128),
+    )
+    for j in range(len(features)):
+        for axis in range(axes):
             angle = 2 * np.pi * lines[axis, j] / periods[axis]
-            step = complex(np.cos(angle), np.sin(angle))
-            for n in range(1, highest + 1):
-                powers[axis, highest + n, j] = powers[axis, highest + n - 1, j] * step
-                powers[axis, highest - n, j] = powers[axis, highest + n, j].conjugate()
-    features, wave = np.empty((2 * len(modes), count)), np.empty(count, np.complex128)
-    for mode in range(len(modes)):
-        wave[:] = 0.0
-        for axis in range(axes):
-            for j in range(count):
-                wave[j] += amplitudes[mode, axis] * lines[axes + axis, j]
-        for axis in range(axes):
-            power = powers[axis, highest + modes[mode, axis]]
-            for j in range(count):
-                wave[j] *= power[j]
-        for j in range(count):
-            features[2 * mode, j], features[2 * mode + 1, j] = wave[j].real, wave[j].imag
+            step, power = complex(np.cos(angle), np.sin(angle)), 1 + 0j
+            for n in range(highest + 1):
+                powers[axis, highest + n], powers[axis, highest - n] = power, power.conjugate()
+                power *= step
+        for mode in range(len(modes)):
+            wave, size = powers[0, highest + modes[mode, 0]], amplitudes[mode, 0] * lines[axes, j]
+            for axis in range(1, axes):
+                wave *= powers[axis, highest + modes[mode, axis]]
+                size += amplitudes[mode, axis] * lines[axes + axis, j]
+            features[j, 2 * mode], features[j, 2 * mode + 1] = size * wave.real, size * wave.imag
     return features

@@ -12,7 +12,7 @@ from besov.arrays import Floats
 from besov.covariances import Covariance
 from besov.covariances.fast.base import FINEST_ERROR
 from besov.errors import SolveError
-from besov.linalg.cg import Iterate, conjugate_gradients
+from besov.linalg.cg import Iterate, Operator, conjugate_gradients
 from besov.solvers.base import State
 from besov.solvers.iterative.convergence import DIFFERENTIABLE, Solution, Solved, iterate
 from besov.solvers.iterative.preconditioner import Preconditioner
@@ -39,8 +39,9 @@ class Weights(Solution):
         return Weights(Expansion(product, self.expansion.weights))
 
     def solver(self, trials: Trials) -> Callable[[Floats], Solved]:
-        system = System(trials.problem, Preconditioner(trials.problem), self.expansion.product)
-        return partial(_solve_for, trials, system, _MOST_STEPS)
+        product = self.expansion.product
+        system = System(trials.problem, Preconditioner(trials.problem), product.at_sites)
+        return partial(_solve_for, trials, system, product, _MOST_STEPS)
 
     @property
     def state(self) -> State:
@@ -70,9 +71,9 @@ def product_for(trials: Trials, weights_norm: float) -> FastProduct:
 class System:
     """The equations, ready for any values at the sorted sites."""
 
-    def __init__(self, problem: SortedProblem, inverse: Preconditioner, product: FastProduct) -> None:
-        self.problem, self.inverse, self.product = problem, inverse, product
-        self.design, self._multiply = problem.columns[:, :-1], product.at_sites
+    def __init__(self, problem: SortedProblem, inverse: Operator, multiply: Operator) -> None:
+        self.problem, self.inverse, self._multiply = problem, inverse, multiply
+        self.design = problem.columns[:, :-1]
         solved_design = np.reshape([inverse(column.copy()) for column in self.design.T], self.design.T.shape)
         self.fitter = np.linalg.solve(solved_design @ self.design, solved_design)
 
@@ -91,24 +92,30 @@ class System:
         )
 
 
+def largest_residual(problem: SortedProblem, values: Floats) -> float:
+    """Exact data must be met, however uncertain the field is between them."""
+    return math.inf if problem.problem.noise.any() else _EXACT_MISFIT * float(np.linalg.norm(values)) + 1e-300
+
+
 def solve(trials: Trials, most_steps: int | None = None) -> Solved:
     values, inverse = np.ascontiguousarray(trials.problem.columns[:, -1]), Preconditioner(trials.problem)
     product = product_for(trials, float(np.linalg.norm(inverse(values))))
-    return _solve_for(trials, System(trials.problem, inverse, product), most_steps or _MOST_STEPS, values)
+    system = System(trials.problem, inverse, product.at_sites)
+    return _solve_for(trials, system, product, most_steps or _MOST_STEPS, values)
 
 
-def _solve_for(trials: Trials, system: System, most_steps: int, values: Floats) -> Solved:
-    problem, design, product = trials.problem, system.design, system.product
+def _solve_for(
+    trials: Trials, system: System, product: FastProduct, most_steps: int, values: Floats
+) -> Solved:
+    problem, design = trials.problem, system.design
     coefficients = np.zeros(design.shape[1])
 
     def predict(weights: Floats) -> Floats:
         return Expansion(product, weights)(trials.targets) + trials.design @ coefficients
 
-    # Exact data must be met, however uncertain the field is between them.
-    bound = (
-        math.inf if problem.problem.noise.any() else _EXACT_MISFIT * float(np.linalg.norm(values)) + 1e-300
+    outcome = iterate(
+        system.iterates(values, coefficients), predict, trials, most_steps, largest_residual(problem, values)
     )
-    outcome = iterate(system.iterates(values, coefficients), predict, trials, most_steps, bound)
     if outcome is None:
         raise SolveError(
             "Conjugate gradients did not converge: the kernel is too smooth for so little noise. "

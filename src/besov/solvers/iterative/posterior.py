@@ -107,7 +107,7 @@ class IterativePosterior(LargePosterior):
         problem, error = self._trials.problem, float(self._solution.state.get("product_error", 1.0))
         with serial_blas():
             product = FastProduct(problem.covariance, problem.tree, min(error, PRODUCT_ERROR))
-            system = data_space.System(problem, Preconditioner(problem), product)
+            system = data_space.System(problem, Preconditioner(problem), product.at_sites)
             start = local_estimate(problem.kriging(LEVELS[0]), x, weights)
             return least_squared_error(system, x, design, weights, start)
 
