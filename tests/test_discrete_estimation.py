@@ -47,7 +47,7 @@ def test_estimates_maximise_the_restricted_likelihood(few_nodes, nu, noise_std, 
             REFERENCE.matern(nu, length, 2, variance)[np.ix_(sites, sites)], noise_std, values
         )
 
-    field = bv.fit(MESH, sites, values)
+    field = bv.fit(MESH, sites, values, kernel=bv.Matern())
     found = np.log([field.kernel.nu, field.kernel.length, field.kernel.variance, field.noise_std])
     bounds = [np.log([0.1, 8]), *(np.add.outer(found[1:], [-1, 1]))]
     assert cost(found) < optimize.minimize(cost, found, bounds=bounds, options={"maxfun": 40}).fun + 0.05

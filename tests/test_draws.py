@@ -173,7 +173,7 @@ def test_a_large_remembered_function_stays_the_same_and_continuous(as_for_many):
 
 
 @pytest.mark.parametrize("domain", [PLANE, bv.Sphere()])
-def test_threads_do_not_change_a_draw(domain):
+def test_threads_do_not_change_a_draw(domain, two_threads):
     field, targets = bv.prior(domain, KERNEL), 80 * np.random.default_rng(0).random((20_000, 2))
     with threadpool_limits(1):
         alone = field.sample(targets, rng=0)

@@ -166,7 +166,7 @@ def test_the_report_names_the_approximations():
     assert f"iterations {report.iterations}, bandwidth {report.bandwidth}" in str(report)
 
 
-def test_an_interrupt_stops_a_solve_between_steps():
+def test_an_interrupt_stops_a_solve_between_steps(two_threads):
     steps = []
 
     def interrupt(step, _):
@@ -181,7 +181,18 @@ def test_an_interrupt_stops_a_solve_between_steps():
     assert threading.active_count() == threads
 
 
-def test_threads_follow_the_usual_settings(monkeypatch):
+def test_threads_do_not_change_a_field(solver, two_threads):
+    def answer():
+        field = problem.fit(solver=solver)
+        return field.mean(problem.targets), field.std(problem.targets)
+
+    problem = job(SPHERE, 1.5, True)
+    with threadpool_limits(1):
+        alone = answer()
+    np.testing.assert_allclose(answer(), alone, atol=1e-9)
+
+
+def test_threads_follow_the_usual_settings(monkeypatch, two_threads):
     with threadpool_limits(1):
         assert thread_count() == 1
     assert spread(lambda _: thread_count(), range(4)) == [1] * 4
