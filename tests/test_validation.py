@@ -122,3 +122,16 @@ def test_the_variograms_are_those_of_the_data_and_of_the_formula():
 def test_bad_requests(arguments, message):
     with pytest.raises(bv.InputError, match=message):
         bv.fit(PLANE, *measured(20), **GIVEN).validate(**arguments)
+
+
+def test_a_large_solver_holds_out_the_outputs_of_a_row_together():
+    x, first = measured(500)
+    values = np.column_stack([first, first + x[:, 0]])
+    values[::3, 0] = values[1::5, 1] = np.nan
+    used = ~np.isnan(values).all(axis=1)
+    options = {"kernel": bv.Coregional(KERNEL, [[1, 0.9], [0.9, 2]]), "noise_std": [0.1, 0.05]}
+    dense, large = (
+        bv.fit(PLANE, x[used], values[used], solver=s, **options).validate() for s in ("dense", "neighbors")
+    )
+    assert np.nanstd((large.mean - dense.mean) / dense.std) < 0.03
+    assert_allclose(large.std, dense.std, rtol=0.03)

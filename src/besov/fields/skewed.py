@@ -124,9 +124,6 @@ class SkewedField(Field):
             here, here if y is None else self._law(y, covariates=y_covariates), matrix
         )
 
-    def gradient(self, targets: ArrayLike) -> NoReturn:
-        raise InputError("After a transform the gradient is not Gaussian. Use field.transformed.gradient.")
-
     def sample(
         self, targets: ArrayLike, size: int = 1, *, rng: Seed = None, covariates: ArrayLike | None = None
     ) -> Floats:
@@ -178,6 +175,10 @@ class SkewedField(Field):
             return found.back_transformed(self._transform, self._measurements)
         found = self._gaussian._validate(transformed(test, self._transform), folds, blocks, rng)
         return found.back_transformed(self._transform, test)
+
+    def _places(self, targets: ArrayLike) -> NoReturn:
+        """Refuse the gradient and all else that is read off it."""
+        raise InputError("After a transform derivatives are not Gaussian. Take those of field.transformed.")
 
     def _law(
         self,

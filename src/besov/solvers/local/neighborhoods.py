@@ -58,6 +58,15 @@ def neighborhood(
     detail: Detail, cells: Cells, cell: int,
 ) -> tuple[Indices, Floats, bool]:  # fmt: skip
     """Return a cell's nodes, the factor of their covariance, and whether that was positive definite."""
+    nodes = nodes_of(tree, summaries, leaves, detail, cells, cell)
+    factor = noisy_gram(formula, take(summaries.centroid, nodes), summaries.error, nodes)
+    return nodes, factor, factorise(factor)
+
+
+@internal
+def nodes_of(
+    tree: Tree, summaries: Summaries, leaves: NDArray[np.int32], detail: Detail, cells: Cells, cell: int
+) -> Indices:
     own = cells.node[cell]
     grain = detail.among_sites if own >= 0 else detail.in_gaps
     most = grain.nodes + (len(tree.roots) * leaves[own] if own >= 0 else 0)
@@ -69,8 +78,7 @@ def neighborhood(
         nodes = _cut(tree, summaries, grain.merge_below, own, *box, most, favours)
     if len(tree.roots) > 1:
         _sort_by_place(nodes, summaries.centroid, len(tree.wraps))
-    factor = noisy_gram(formula, take(summaries.centroid, nodes), summaries.error, nodes)
-    return nodes, factor, factorise(factor)
+    return nodes
 
 
 @internal
