@@ -195,3 +195,13 @@ def test_the_widths_of_example_10_are_estimated():
 def test_what_is_no_density_or_cannot_be_summed_is_refused(domain, options, message):
     with pytest.raises(bv.InputError, match=message):
         bv.Bochner(**options).on(domain)([0, 1])
+
+
+@pytest.mark.parametrize(("centre", "width"), [([0.7317], 5e-6), ([0.31, 0.47], 1e-3)])
+def test_a_peak_too_thin_to_sum_is_refused(centre, width):
+    def bell(p, std):
+        return np.exp(-np.sum(p**2, axis=1) / (2 * std**2)) / std ** len(centre)
+
+    kernel = bv.Bochner(lambda p: bell(p, 0.3) + bell(p - centre, width) + bell(p + centre, width))
+    with pytest.raises(bv.InputError, match="thin peak"):
+        kernel.on(bv.Euclidean(len(centre)))

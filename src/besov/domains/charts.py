@@ -1,7 +1,7 @@
 """Maps from the unit cube onto a domain, under which evenly spread points stay evenly spread."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import singledispatch
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from besov.arrays import Floats
 from besov.domains import Discrete, Domain, Euclidean, Hypersphere, Jacobi, Product, Rotations, Sphere
+from besov.domains.cyclic import Cyclic
 from besov.errors import InputError
 
 
@@ -16,6 +17,11 @@ class Chart(NamedTuple):
     dimension: int
     place: Callable[[Floats], Floats]  # the points, given rows of the cube
     density: Callable[[Floats], Floats | float]  # the domain's measure per volume of the cube, at points
+
+
+def all_tuples(lines: Sequence[Floats]) -> Floats:
+    """Return every combination as a row, with the last axis running fastest."""
+    return np.stack(np.meshgrid(*lines, indexing="ij", copy=False), axis=-1).reshape(-1, len(lines))
 
 
 def lattice(count: int, dimension: int) -> Floats:
@@ -51,6 +57,15 @@ def _(domain: Euclidean, extent: Floats | None, sites: Floats) -> Chart:
 
 
 @chart.register
+def _(domain: Cyclic, extent: Floats | None, sites: Floats) -> Chart:
+    low, high = (domain.extent(sites) - [0, 1] if extent is None else extent).T
+    volume = float(np.prod(high - low + 1))
+    return Chart(
+        len(low), lambda cube: np.minimum(low + cube * (high - low + 1) // 1, high), lambda points: volume
+    )
+
+
+@chart.register
 def _(domain: Sphere, extent: Floats | None, sites: Floats) -> Chart:
     (west, east), latitudes = np.array([[-180, 180], [-90, 90]]) if extent is None else extent
     width, (bottom, top) = min(east - west, 360), np.sin(np.radians(latitudes))
@@ -76,14 +91,14 @@ def _(domain: Jacobi, extent: Floats | None, sites: Floats) -> Chart:
 @chart.register
 def _(domain: Hypersphere, extent: Floats | None, sites: Floats) -> Chart:
     half = (domain.d + 1) / 2
-    return Chart(domain.d, _unit_vectors, lambda points: 2 * math.pi**half / math.gamma(half))
+    return Chart(domain.d, unit_vectors, lambda points: 2 * math.pi**half / math.gamma(half))
 
 
 @chart.register
 def _(domain: Rotations, extent: Floats | None, sites: Floats) -> Chart:
     # The quaternions with w ≥ 0 hold each rotation once.
     return Chart(
-        3, lambda cube: _unit_vectors(cube * [1, 1, 0.5] + [0, 0, 0.5]), lambda points: 8 * math.pi**2
+        3, lambda cube: unit_vectors(cube * [1, 1, 0.5] + [0, 0, 0.5]), lambda points: 8 * math.pi**2
     )
 
 
@@ -108,7 +123,7 @@ def _(domain: Product, extent: Floats | None, sites: Floats) -> Chart:
     )
 
 
-def _unit_vectors(cube: Floats) -> Floats:
+def unit_vectors(cube: Floats) -> Floats:
     from scipy.special import betaincinv
 
     angles = 2 * np.pi * cube[:, 0]

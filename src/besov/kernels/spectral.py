@@ -22,7 +22,7 @@ from besov.spectra.sampled import OCTAVE_EDGES, chebyshev_pieces, decays_enough,
 # The sphere sums its low degrees one by one, so below this one a spectrum may jump.
 _EXACT_DEGREES = 50
 # Past this frequency, NaN is taken for an overflow times an underflow.
-_OVERFLOWING = 1e8
+OVERFLOWING = 1e8
 _USUAL_START, _STARTS, _SEARCHED_RATIO = 2.0, 2.0 ** np.arange(-41, 42, 2), 1e8
 
 
@@ -42,9 +42,13 @@ class SampledSpectral(Elementary):
     def shape_searches(self, domain: Domain) -> dict[str, Search]:
         return {}
 
+    def spectrum_and_length(self, dimension: int) -> tuple[SampledSpectrum, Any]:
+        """Return the table, which has a unit of frequency of its own, and the length to bind it at."""
+        spectrum = SampledSpectrum.of(self.edges, self.coefficients, dimension)
+        return spectrum, (np.array(self.length if self.applies_length else 1.0) / spectrum.unit).tolist()
+
     def _bind(self, domain: Domain) -> Covariance:
-        spectrum = SampledSpectrum.of(self.edges, self.coefficients, domain.dimension)
-        length: Any = np.divide(self.length if self.applies_length else 1.0, spectrum.unit).tolist()  # type: ignore[arg-type]
+        spectrum, length = self.spectrum_and_length(domain.dimension)
         if not isinstance(domain, Discrete):
             if not spectrum.has_finite_variance:
                 raise InputError(
@@ -128,7 +132,7 @@ class Spectral(Elementary):
                 f"The function of {self!r} must take an array of frequencies and its parameters by name, and "
                 f"return a real number for each frequency ({error})."
             ) from error
-        values[np.isnan(values) & (u > _OVERFLOWING)] = 0
+        values[np.isnan(values) & (u > OVERFLOWING)] = 0
         for index in np.flatnonzero(~(np.isfinite(values) & (values >= 0)))[:1]:
             raise InputError(
                 f"The function of {self!r} is {values[index]:g} at u = {u[index]:.3g}, so the kernel is not "
@@ -198,7 +202,7 @@ class Spectral(Elementary):
         return self._sampled
 
     def _bind(self, domain: Domain) -> Covariance:
-        return self._sampled._bind(domain)
+        return self._sampled.on(domain)
 
 
 def _described(formula: str, kernel: Spectral | SampledSpectral) -> str:

@@ -8,8 +8,8 @@ import numpy as np
 
 from besov.analysis.universal.facts import is_compact, pieces, size_of
 from besov.analysis.universal.verdicts import Verdict, no, unknown, yes
-from besov.covariances.matrix.quadrature import grid
 from besov.domains import Box, Discrete, Domain, Euclidean, Torus
+from besov.domains.charts import all_tuples
 from besov.kernels.matrix.input_maps import InputMap
 from besov.kernels.matrix.mapped import Mapped
 
@@ -56,7 +56,7 @@ def _listed(maps: list[InputMap], domain: Domain) -> bool:
     counts = [
         count for one in pieces(domain) for count in ([one.size] if isinstance(one, Discrete) else one.wraps)
     ]
-    positions = np.unique(domain.embed(grid([np.arange(float(count)) for count in counts])), axis=0)
+    positions = np.unique(domain.embed(all_tuples([np.arange(float(count)) for count in counts])), axis=0)
     images = np.vstack([one(positions) for one in maps])
     return len(np.unique(images + 0.0, axis=0)) == len(images)
 

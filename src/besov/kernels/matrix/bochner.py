@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from besov.arguments import as_count
 from besov.arrays import Floats, as_number
 from besov.covariances.matrix.base import MatrixCovariance
-from besov.covariances.matrix.quadrature import Density, grid
+from besov.covariances.matrix.quadrature import Density
 from besov.covariances.matrix.waves import Circulant, Superposed, Waves, outer_stds, require_density
 from besov.domains import Domain, Euclidean, Torus
+from besov.domains.charts import all_tuples
 from besov.domains.components import Components
 from besov.domains.cyclic import Cyclic
 from besov.domains.outputs import Numbers, on_space
@@ -22,9 +23,7 @@ from besov.kernels.base import Search, Survey
 from besov.kernels.matrix.explicit import Explicit
 from besov.kernels.matrix.given import called, read_array, read_facts, require_finite
 from besov.kernels.matrix.isotropic import Isotropic
-
-# Past this frequency, what is not a number is taken for an overflow times an underflow.
-_OVERFLOWING = 1e8
+from besov.kernels.spectral import OVERFLOWING
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,7 +104,7 @@ class Bochner(Explicit):
         with np.errstate(all="ignore"):
             values = self._as_matrices(called(self.density, frequencies, "Bochner's density"))
         outside = np.any(np.abs(frequencies) > np.multiply(self.band or math.inf, 1 + 1e-12), axis=1)
-        overflowed = np.isnan(values) & (np.abs(frequencies).max(axis=1) > _OVERFLOWING)[:, None, None]
+        overflowed = np.isnan(values) & (np.abs(frequencies).max(axis=1) > OVERFLOWING)[:, None, None]
         values = np.where(outside[:, None, None] | overflowed, 0, values)
         require_finite(values, frequencies, "Bochner's density")
         return values
@@ -143,7 +142,7 @@ class Bochner(Explicit):
     def masses(self, domain: Cyclic) -> tuple[Floats, Numbers]:
         """Return the group's frequencies in the order of `numpy.fft`, and the term of the sum at each."""
         assert self.length is not None
-        frequencies = grid([np.fft.fftfreq(order) for order in domain.orders])
+        frequencies = all_tuples([np.fft.fftfreq(order) for order in domain.orders])
         if callable(self.density):
             masses, mirrored = (self.at(sign * self.length * frequencies) for sign in (1, -1))
         else:

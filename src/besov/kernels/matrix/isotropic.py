@@ -22,7 +22,7 @@ from besov.spectra import SampledSpectrum
 
 # Of the typical frequency: where the density is checked for being smooth.
 _PROBES = 2.0 ** np.arange(-12, 12, 1 / 1024)
-_DIFFERENCES, _SMOOTH = 12, 1e-11
+_DIFFERENCES, _SMOOTH, _UNSEEN = 12, 1e-11, 1e-2
 
 
 class Isotropic(NamedTuple):
@@ -42,7 +42,11 @@ class Isotropic(NamedTuple):
             return density.at(np.outer(u / (2 * np.pi), np.eye(dimension)[0])).real
 
         masses = u**dimension * np.einsum("kii->ik", along_axis(u))
-        if np.any(np.abs(np.diff(masses, _DIFFERENCES)).max(axis=1) > _SMOOTH * masses.sum(axis=1)):
+        is_rough = np.any(np.abs(np.diff(masses, _DIFFERENCES)).max(axis=1) > _SMOOTH * masses.sum(axis=1))
+        peak = 2 * np.pi * np.linalg.norm(density.thinnest, keepdims=True)
+        tops = peak**dimension * along_axis(peak)[0].diagonal()
+        seen = np.array([np.interp(peak[0], u, own) for own in masses])
+        if is_rough or np.any(tops - seen > _UNSEEN * masses.max(axis=1)):
             # Tables could step over so thin a peak, and so could sums of waves, except on a line.
             if dimension > 1:
                 raise InputError(UNRESOLVED.format(dimension))
