@@ -260,3 +260,11 @@ def test_the_page_on_the_papers_names_tests_that_exist():
     named = re.findall(r"`(test_\w+)`", (tests.parent / "docs" / "papers.md").read_text(encoding="utf-8"))
     code = "".join(path.read_text(encoding="utf-8") for path in tests.glob("test_*.py"))
     assert [name for name in named if f"def {name}(" not in code] == []
+
+
+def test_the_native_norm_takes_the_kernels_of_default_fits():
+    circle, bands = bv.Torus(2 * np.pi), bv.Multiscale(weights=(3, 1, 0.1))
+    x = np.linspace(0, 2 * np.pi, 512, endpoint=False)
+    multiplier = np.mean(bands.on(circle)([0], x) * np.cos(x))
+    norm = bv.analysis.native_norm(np.cos, circle, kernel=bv.kernels.Adapted(bands, "constant"))
+    assert norm == pytest.approx((2 * multiplier) ** -0.5, rel=1e-5)

@@ -138,3 +138,9 @@ def test_bad_requests_are_refused():
     ]:
         with pytest.raises(bv.InputError, match=message):
             call()
+
+
+def test_sites_on_a_cyclic_group_are_whole():
+    hours = bv.Cyclic(24)
+    assert set(bv.design.christoffel(hours, 300, size=5, rng=0).points) == set(range(24))
+    assert set(bv.design.quasi_uniform(hours, 24)) == set(range(24))

@@ -117,3 +117,18 @@ def test_bad_input_is_refused(arguments, message):
 def test_the_manuals_page_runs():
     estimate = run_examples("rough-fields.md")["estimate"]
     assert abs(estimate - 0.25) < 3 * estimate.std < 0.1
+
+
+def test_the_kernels_of_default_fits_have_an_exponent():
+    rough, smooth = (bv.Matern(nu=nu, length=1, variance=1) for nu in (0.3, 1.7))
+    for kernel in (
+        bv.kernels.Adapted(rough, "linear"),
+        bv.Coregional(rough),
+        bv.Independent([smooth, rough]),
+    ):
+        assert bv.analysis.holder_exponent(kernel) == 0.3
+    assert bv.analysis.holder_exponent(bv.CurlFree(smooth)) == pytest.approx(0.7)
+    bands = bv.Multiscale(weights=(1, 1, 1))
+    at_zero, near, nearer = bands.on(bv.Euclidean(1))([0], [0, 2e-5, 1e-5])[0]
+    slope = np.log2((at_zero - near) / (at_zero - nearer)) / 2
+    assert bv.analysis.holder_exponent(bands) == pytest.approx(slope, abs=0.01)

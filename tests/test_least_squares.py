@@ -211,3 +211,13 @@ def test_sites_that_leave_a_function_undetermined_are_refused(monkeypatch, quick
 def test_bad_input_is_refused(options, message):
     with pytest.raises(bv.InputError, match=message):
         bv.least_squares(GLOBE, **{"points": SITES, "values": VALUES, "degree": 2, **options})
+
+
+def test_error_bars_widen_at_a_sharp_feature():
+    line, x = bv.Jacobi(0, 0), np.linspace(-1, 1, 201)
+    sites = bv.design.christoffel(line, 100, size=16, rng=0)
+    values = 1 / (1 + 25 * sites.points**2)
+    field = bv.least_squares(line, sites, values, kernel=bv.Matern(nu=3, length=0.5), noise_std=0)
+    assert 0.5 < np.abs((field.mean(x) - 1 / (1 + 25 * x**2)) / field.std(x)).max() < 2.5
+    again = bv.least_squares(line, sites, values, kernel=field.kernel, noise_std=0)
+    assert_allclose(again.std(x), field.std(x))

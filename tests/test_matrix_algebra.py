@@ -338,3 +338,11 @@ def test_each_kernel_draws_fits_and_is_kept(name, tmp_path):
 def test_bad_kernels_are_refused(make, message):
     with pytest.raises(bv.InputError, match=message):
         make().on(PLANE)(X)
+
+
+def test_a_constant_term_gets_a_variance_of_the_size_of_the_offsets():
+    x = np.linspace(0, 1, 30)
+    values = np.column_stack([5 + np.sin(9 * x), np.cos(7 * x) - 5])
+    kernel = bv.Coregional(bv.Matern(nu=2.5, length=0.2)) + bv.Coregional(bv.kernels.Constant())
+    field = bv.fit(bv.Euclidean(1), x, values, kernel=kernel, noise_std=0.01, trend=None)
+    assert 5 < field.kernel.parts[1].matrix[0][0] < 125

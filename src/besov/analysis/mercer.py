@@ -10,7 +10,7 @@ from besov.arrays import Floats, slices
 from besov.covariances import Covariance
 from besov.domains import Domain
 from besov.domains.components import Components
-from besov.domains.outputs import ComplexComponents, Numbers
+from besov.domains.outputs import Numbers, outputs_of
 from besov.errors import InputError
 from besov.fields.regions import read_weights
 from besov.kernels import Kernel
@@ -72,8 +72,7 @@ def mercer(
             f"mercer takes a kernel such as besov.Matern(...) and then a domain, not {kernel!r}."
         )
     covariance, points = kernel.on(domain), require_domain(domain).check(points).copy()
-    space = covariance.domain
-    outputs = getattr(space, "outputs", 1) // (1 + isinstance(space, ComplexComponents))
+    outputs = outputs_of(covariance.domain)
     if not 0 < (size := len(points) * outputs) <= _MOST_VALUES:
         raise InputError(
             f"mercer takes 1 to {_MOST_VALUES:,} points × outputs, not {size:,}. Use a coarser rule."

@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,12 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 from besov.analysis.methods import Kriging, has_weights, require_few, solution_of
 from besov.arguments import as_count, evaluated
 from besov.arrays import Floats, as_floats, as_number
+from besov.covariances import bind
 from besov.covariances.expansions import Expansion, expansion
 from besov.domains import Box, Discrete, Domain, Euclidean
 from besov.domains.region import as_returned, read_bounds, read_region
 from besov.errors import FitWarning, InputError
 from besov.fields import Field, grids
-from besov.kernels import Besov, Kernel
+from besov.kernels import Adapted, Besov, Kernel, Multiscale
 from besov.kernels.base import SpectralKernel, require_domain
 from besov.kernels.besov import untruncated
 from besov.limits import require_memory
@@ -159,10 +159,15 @@ def native_norm(
     return _checked(_power_sum(terms, 2), _power_sum(terms[frequencies < sampled.grid.limit / 2], 2))
 
 
-def require_spectrum(kernel: object) -> SpectralKernel:
+def require_spectrum(kernel: object) -> SpectralKernel | Multiscale:
     """Return the kernel with all its bands, if it is one function of the spectrum at one length."""
+    kernel = kernel.kernel if isinstance(kernel, Adapted) else kernel
     whole = untruncated(kernel) if isinstance(kernel, Kernel) else None
-    if not isinstance(whole, SpectralKernel) or whole.unknowns or not isinstance(whole.length, float):
+    if (
+        not isinstance(whole, SpectralKernel | Multiscale)
+        or whole.unknowns
+        or not isinstance(whole.length, float)
+    ):
         raise InputError(
             "This needs a kernel such as Matern or Besov, with one length and every parameter given, "
             f"not {kernel!r}."
@@ -170,12 +175,11 @@ def require_spectrum(kernel: object) -> SpectralKernel:
     return whole
 
 
-def spectral_factor(kernel: SpectralKernel, domain: Domain) -> float:
+def spectral_factor(kernel: SpectralKernel | Multiscale, domain: Domain) -> float:
     """Return the kernel on a bounded domain over the sum of its defining formula."""
     x = domain.embed(read_region(domain).probes(1)[:1])
-    return float(
-        kernel.on(domain).diagonal(x)[0] / replace(kernel, variance="spectral").on(domain).diagonal(x)[0]
-    )
+    formula = bind(domain, kernel.spectrum(domain.dimension), as_number(kernel.length, "length"), "spectral")
+    return float(kernel.on(domain).diagonal(x)[0] / formula.diagonal(x)[0])
 
 
 def _sample(source: Source, domain: Domain | None, bounds: ArrayLike | None, cells: int | None) -> _Sampled:

@@ -6,15 +6,19 @@ from functools import singledispatch
 import numpy as np
 
 from besov.covariances.powered import largest_exponent
-from besov.domains import Domain, Euclidean, Product
+from besov.domains import Domain, Euclidean
 from besov.domains.directions import directions
 from besov.errors import InputError
 from besov.kernels import (
+    Adapted,
     Besov,
     Constant,
+    Coregional,
+    Independent,
     Kernel,
     Matern,
     MixedSobolev,
+    Multiscale,
     PoweredExponential,
     SampledSpectral,
     Separable,
@@ -22,6 +26,8 @@ from besov.kernels import (
     Sum,
     Times,
 )
+from besov.kernels.matrix.curves import Curves
+from besov.kernels.matrix.helmholtz import CurlFree, DivergenceFree
 from besov.spectra import SampledSpectrum
 
 # A sampled spectrum is accurate over this many octaves, and down to this many halvings of its peak.
@@ -76,7 +82,24 @@ def _(kernel: MixedSobolev, domain: Domain | None) -> float:
 
 
 @_smoothness.register
-def _(kernel: Sum | Times, domain: Domain | None) -> float:
+def _(kernel: Multiscale, domain: Domain | None) -> float:
+    _given(kernel, "weights")
+    # The variance of the finest bands falls as u^−2ν, in any dimension.
+    return -kernel.spectrum(1).slopes[-1] / (2 * math.log(kernel.b))
+
+
+@_smoothness.register
+def _(kernel: Adapted | Coregional | Curves, domain: Domain | None) -> float:
+    return _smoothness(kernel.kernel, domain)
+
+
+@_smoothness.register
+def _(kernel: CurlFree | DivergenceFree, domain: Domain | None) -> float:
+    return _smoothness(kernel.kernel, domain) - 1
+
+
+@_smoothness.register
+def _(kernel: Sum | Times | Independent, domain: Domain | None) -> float:
     # Near zero a product's departure from its variance is the sum of its factors', so the roughest wins.
     return min(kernel_smoothness(part, domain) for part in kernel.parts)
 
@@ -85,12 +108,8 @@ def _(kernel: Sum | Times, domain: Domain | None) -> float:
 def _(kernel: Separable, domain: Domain | None) -> float:
     if domain is None:
         return min(kernel_smoothness(kernel.first, None), kernel_smoothness(kernel.second, None))
-    if not isinstance(domain, Product):
-        raise InputError(
-            f"Separable needs a domain with two factors, not {domain!r}. Use besov.Product(a, b)."
-        )
-    halves = (kernel.first, domain.first), (kernel.second, domain.second)
-    return min(kernel_smoothness(part, factor) for part, factor in halves if factor.dimension)
+    halves = zip((kernel.first, kernel.second), kernel.places(domain), strict=True)
+    return min(kernel_smoothness(part, place.domain) for part, place in halves if place.domain.dimension)
 
 
 @_smoothness.register

@@ -12,12 +12,14 @@ from numpy.typing import ArrayLike
 from besov.arguments import as_count, frozen
 from besov.arrays import Floats, Indices, as_number
 from besov.domains import Domain
+from besov.domains.region import as_returned
 from besov.errors import InputError
 from besov.kernels import Kernel
 from besov.limits import require_memory
 from besov.recovery.basis import Basis, eigenbasis
 from besov.recovery.families import by_rejection
-from besov.recovery.sites import WeightedSites, in_user_shape
+from besov.recovery.multipliers import require_spectral
+from besov.recovery.sites import WeightedSites
 from besov.recovery.tail import RESOLVED, Tail, beyond
 from besov.seeds import Seed, Streams
 
@@ -56,7 +58,9 @@ def christoffel(
     require_memory(count * (len(domain.wraps) + 3 * len(domain.axes)), f"{count:,} sites", "Ask for fewer.")
     law = Density.of(basis, density)
     points = law.draw(count, Streams.of(rng).generator())
-    return WeightedSites(basis, in_user_shape(points), frozen(1 / (count * law.at(domain.embed(points)))))
+    return WeightedSites(
+        basis, frozen(as_returned(domain, points)), frozen(1 / (count * law.at(domain.embed(points))))
+    )
 
 
 def sampling_density(basis: Basis, points: ArrayLike, density: Kind = "simple") -> Floats:
@@ -99,7 +103,7 @@ class Density:
             raise InputError(f'There is no density {kind!r}. Use "simple" or "tail".')
         if kind == "simple":
             return cls(basis, None)
-        kernel = basis.kernel
+        kernel = require_spectral(basis.kernel)
         if set(kernel.unknowns) - {"variance"} or getattr(kernel, "levels", math.inf) != math.inf:
             raise InputError(
                 f'density="tail" needs a whole kernel with its smoothness and length, not {basis.kernel!r}. '

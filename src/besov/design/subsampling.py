@@ -9,12 +9,13 @@ from scipy.linalg import lapack
 from besov.arguments import as_count, frozen
 from besov.arrays import Floats, Indices
 from besov.domains import Domain
+from besov.domains.region import as_returned
 from besov.errors import InputError, SolveError
 from besov.kernels import Kernel
 from besov.limits import require_memory
 from besov.progress import announce
 from besov.recovery.projection import Projection
-from besov.recovery.sites import WeightedSites, in_user_shape, read_design
+from besov.recovery.sites import WeightedSites, read_design
 from besov.threads import serial_blas
 
 _MOST_WORK = 2e12  # in steps × functions³
@@ -56,7 +57,7 @@ def subsample(
         times = _choose(np.sqrt(weights[:, None]) * projection.reduced(projection.positions), count)
     chosen = np.flatnonzero(times)
     new_weights = (weights * times)[chosen] * len(points) / count
-    return WeightedSites(basis, in_user_shape(points[chosen]), frozen(new_weights))
+    return WeightedSites(basis, frozen(as_returned(domain, points[chosen])), frozen(new_weights))
 
 
 def _choose(rows: Floats, count: int) -> Indices:

@@ -7,6 +7,7 @@ import numpy as np
 from besov.arrays import Floats
 from besov.domains import Box, Discrete, Domain, Jacobi, Product, Rotations, Sphere
 from besov.domains.directions import factors
+from besov.domains.rotations import quaternions_at
 from besov.errors import InputError
 
 
@@ -40,11 +41,7 @@ def _(domain: Jacobi, positions: Floats) -> Floats:
 
 @points_at.register
 def _(domain: Rotations, positions: Floats) -> Floats:
-    rows, columns = np.triu_indices(4)
-    products = np.empty((len(positions), 4, 4))
-    products[:, rows, columns] = products[:, columns, rows] = positions / np.where(rows == columns, 2**0.5, 2)
-    quaternions = products[np.arange(len(positions)), np.einsum("nii->ni", products).argmax(axis=1)]
-    return quaternions / np.linalg.norm(quaternions, axis=1, keepdims=True)
+    return quaternions_at(positions)
 
 
 @points_at.register

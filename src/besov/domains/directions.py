@@ -44,7 +44,7 @@ def _lines(domain: Domain) -> Sequence[Domain]:
     if isinstance(domain, Euclidean):
         return [Euclidean(1)] * domain.d
     if isinstance(domain, Torus):
-        return [Torus((period,)) for period in domain.periods]
+        return [type(domain)((period,)) for period in domain.periods]
     if isinstance(domain, Box):
         return [Box((side,), domain.boundary) for side in domain.bounds]
     return [domain]

@@ -11,6 +11,7 @@ from besov.arrays import Floats, Indices
 from besov.domains import Discrete, Domain, Sphere
 from besov.domains.directions import factors
 from besov.domains.hypersphere import Directions
+from besov.domains.nearest import search_tree
 from besov.errors import InputError
 
 
@@ -47,12 +48,8 @@ class _AlongGeodesics(Finder):
     """On a product the distance is the straight line between positions, which is close for near points."""
 
     def __init__(self, domain: Domain, points: Floats) -> None:
-        from scipy.spatial import KDTree
-
         self._domain, self._positions = domain, domain.embed(points)
-        self._tree = KDTree(
-            self._positions, boxsize=domain.wraps if domain.wraps.any() else None, balanced_tree=False
-        )
+        self._tree = search_tree(self._positions, domain.wraps)
         self._diameter = 2 * domain.reach / math.pi if isinstance(domain, Sphere | Directions) else None
 
     def _arcs(self, chords: Any) -> Any:

@@ -48,6 +48,11 @@ def space_for(domain: Domain, outputs: int, is_complex: bool) -> Components:
     return ComplexComponents(domain, 2 * outputs) if is_complex else Components(domain, outputs)
 
 
+def outputs_of(space: Domain) -> int:
+    """Return how many numbers, real or complex, a field on the space has at a point."""
+    return space.outputs // (1 + isinstance(space, ComplexComponents)) if isinstance(space, Components) else 1
+
+
 def real_form(matrices: Numbers) -> Floats:
     """Return the real matrices that act on (real, imaginary) pairs as these do on complex numbers."""
     return np.kron(matrices.real, np.eye(2)) + np.kron(matrices.imag, np.array([[0, -1], [1, 0]]))
@@ -63,6 +68,13 @@ def weights_on(space: Components, weights: Floats) -> Numbers:
     if isinstance(space, ComplexComponents):
         return (weights[:, ::2] - 1j * weights[:, 1::2]) / np.sqrt(2)
     return weights
+
+
+def holds_complex(data: Any, name: str) -> bool:
+    try:
+        return np.iscomplexobj(data)
+    except ValueError:
+        raise InputError(f"{name} must be an array of numbers, with rows of one length.") from None
 
 
 def as_pairs(values: Any) -> Floats:

@@ -14,6 +14,18 @@ _ROWS, _COLUMNS = np.triu_indices(4)
 _FACTORS = np.where(_ROWS == _COLUMNS, np.sqrt(2), 2.0)
 
 
+def _products(positions: Floats) -> Floats:
+    matrices = np.empty((len(positions), 4, 4))
+    matrices[:, _ROWS, _COLUMNS] = matrices[:, _COLUMNS, _ROWS] = positions / _FACTORS
+    return matrices
+
+
+def quaternions_at(positions: Floats) -> Floats:
+    """Return q or −q, from the largest row of q qᵀ."""
+    matrices = _products(positions)
+    return normalised(matrices[np.arange(len(positions)), np.einsum("nii->ni", matrices).argmax(axis=1)])
+
+
 @dataclass(frozen=True)
 class Rotations(Directions):
     """Rotations in three dimensions. Points are (n, 4) unit quaternions x, y, z, w, or a SciPy `Rotation`.
@@ -42,8 +54,7 @@ class Rotations(Directions):
 
     def settle(self, positions: Floats) -> Floats:
         # The nearest q is the leading eigenvector. Close to the domain, a few power steps find it.
-        matrices = np.empty((len(positions), 4, 4))
-        matrices[:, _ROWS, _COLUMNS] = matrices[:, _COLUMNS, _ROWS] = positions / _FACTORS
+        matrices = _products(positions)
         quaternions = np.eye(4)[np.einsum("nii->ni", matrices).argmax(axis=1)]
         for _ in range(3):
             quaternions = np.einsum("nij,nj->ni", matrices, quaternions)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from besov.arrays import Floats, as_number, require
 from besov.domains.base import Domain
+from besov.domains.hypersphere import normalised
 
 # Two turns admit every convention for longitude and still catch projected coordinates.
 _LARGEST_LONGITUDE = 720.0
@@ -66,11 +67,7 @@ class Sphere(Domain):
         return np.column_stack([ring * np.cos(lon), ring * np.sin(lon), height])
 
     def settle(self, positions: Floats) -> Floats:
-        norms = np.sqrt(np.einsum("...i,...i", positions, positions))
-        centre = norms == 0
-        settled = positions * (self.radius / (norms + centre))[..., None]
-        settled[centre, 2] = self.radius
-        return settled
+        return self.radius * normalised(positions)
 
     def ray(self, distances: Floats) -> Floats:
         angles = distances / self.radius

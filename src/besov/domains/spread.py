@@ -11,6 +11,7 @@ from besov.arrays import Floats, Indices
 from besov.domains import Domain, Hypersphere, Sphere
 from besov.domains.base import require_domain
 from besov.domains.charts import lattice
+from besov.domains.cyclic import Cyclic
 from besov.domains.metric import finder
 from besov.domains.region import FEWEST_PROBES, MOST_PROBES, Charted, Mask, as_returned, read_region
 from besov.errors import InputError
@@ -69,7 +70,8 @@ def quasi_uniform(
     """
     count, region = as_count(count, "count", 1), read_region(require_domain(domain), None, bounds, mask)
     whole_sphere = (isinstance(domain, Sphere) or domain == Hypersphere(2)) and bounds is None
-    if isinstance(region, Charted) and mask is None and (whole_sphere or domain.dimension == 1):
+    line = domain.dimension == 1 and not isinstance(domain, Cyclic)
+    if isinstance(region, Charted) and mask is None and (whole_sphere or line):
         require_memory(4 * count * len(domain.axes), f"A set of {count:,} points", "Ask for fewer.")
         return as_returned(domain, region.chart.place(lattice(count, domain.dimension)))
     if isinstance(region, Charted) and count > MOST_PROBES // 8:

@@ -11,6 +11,7 @@ import numpy as np
 from besov.arrays import Floats, as_number
 from besov.domains import Discrete, Domain
 from besov.domains.directions import factors
+from besov.domains.nearest import search_tree
 from besov.errors import InputError
 from besov.kernels.base import Kernel, Search, SpectralKernel
 from besov.kernels.lengths import in_lengths
@@ -89,10 +90,5 @@ def untruncated(kernel: Kernel) -> Kernel:
 
 def _separation(positions: Floats, wraps: Floats) -> float:
     """Return the least distance between two distinct positions, or inf if there is only one."""
-    from scipy.spatial import KDTree
-
-    # Shifted into the box twice, since a tiny negative number wraps round to the period itself.
-    for _ in range(2):
-        positions = np.mod(positions, wraps, out=positions.copy(), where=wraps > 0)
-    distinct = np.unique(positions, axis=0)
-    return float(KDTree(distinct, boxsize=wraps, balanced_tree=False).query(distinct, k=2)[0][:, 1].min())
+    distinct = np.unique(search_tree(positions, wraps).data, axis=0)
+    return float(search_tree(distinct, wraps).query(distinct, k=2)[0][:, 1].min())

@@ -21,6 +21,11 @@ from besov.kernels.survey import Search, Survey
 _LEAST_SHARE, _MOST_SHARE = 1e-10, 1e6
 
 
+def named_under(prefix: str, values: Mapping[str, float]) -> dict[str, float]:
+    """Return the values that belong to one part of a kernel, under the names that the part knows."""
+    return {name.removeprefix(prefix): value for name, value in values.items() if name.startswith(prefix)}
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Constant(Kernel):
     """The covariance of a field that is the same everywhere."""
@@ -57,7 +62,7 @@ class Composite(Kernel):
     @abstractmethod
     def _with(self, parts: Sequence[Kernel]) -> Self: ...
 
-    def _places(self, domain: Domain) -> list[Part]:
+    def places(self, domain: Domain) -> list[Part]:
         """Return what each part lives on."""
         return [Part(domain, slice(None))] * len(self._parts)
 
@@ -95,16 +100,15 @@ class Composite(Kernel):
         settings = zip(self._parts, self._surveys(survey), self._stretches(stretch), strict=True)
         return {
             f"{index}.{name}": search
-            for index, (part, *own) in enumerate(settings)
-            for name, search in part.searches(*own).items()  # type: ignore[arg-type]
+            for index, (part, own_survey, own_stretch) in enumerate(settings)
+            for name, search in part.searches(own_survey, own_stretch).items()
         }
 
     def filled(self, values: Mapping[str, float], variance: float = 1.0) -> Self:
-        def own(prefix: str) -> dict[str, float]:
-            return {name.removeprefix(prefix): values[name] for name in values if name.startswith(prefix)}
-
         variances = self._variances(values, variance)
-        return self._with([part.filled(own(f"{i}."), variances[i]) for i, part in enumerate(self._parts)])
+        return self._with(
+            [part.filled(named_under(f"{i}.", values), variances[i]) for i, part in enumerate(self._parts)]
+        )
 
     def scaled(self, factor: float) -> Kernel:
         return (
@@ -112,11 +116,11 @@ class Composite(Kernel):
         )
 
     def coupled(self, estimate: Self, domain: Domain, positions: Floats) -> Self:
-        pairs = zip(self._parts, estimate._parts, self._places(domain), strict=True)
+        pairs = zip(self._parts, estimate._parts, self.places(domain), strict=True)
         return self._with([part.coupled(own, on.domain, positions[:, on.columns]) for part, own, on in pairs])
 
     def stored(self, domain: Domain) -> Kernel:
-        places = zip(self._parts, self._places(domain), strict=True)
+        places = zip(self._parts, self.places(domain), strict=True)
         return self._with([part.stored(place.domain) for part, place in places])
 
 
@@ -242,7 +246,7 @@ class Separable(Composite):
     def _with(self, parts: Sequence[Kernel]) -> Self:
         return type(self)(*parts)
 
-    def _places(self, domain: Domain) -> list[Part]:
+    def places(self, domain: Domain) -> list[Part]:
         if not isinstance(domain, Product):
             raise InputError(
                 f"Separable needs a domain with two factors, not {domain!r}. Use besov.Product(a, b), "
@@ -251,12 +255,12 @@ class Separable(Composite):
         return side_by_side([domain.first, domain.second])
 
     def _surveys(self, survey: Survey) -> list[Survey]:
-        return survey.split(self._places(survey.domain))
+        return survey.split(self.places(survey.domain))
 
     def _stretches(self, stretch: float) -> list[float]:
         return [stretch, stretch]
 
     def _bind(self, domain: Domain) -> Covariance:
-        places = self._places(domain)
+        places = self.places(domain)
         own = [part.on(place.domain) for part, place in zip(self._parts, places, strict=True)]
         return tensor_product(domain, places, own)

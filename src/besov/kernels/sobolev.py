@@ -37,6 +37,11 @@ class MixedSobolev(Elementary):
         if np.ndim(np.array(self.length, dtype=object)) == 2:
             raise InputError("MixedSobolev works along the axes, so its length is a number or one per axis.")
 
+    @property
+    def power(self) -> int:
+        """The p of the spectrum (1 + u^p)^(−2s/p) along each axis."""
+        return _POWERS[self.norm]
+
     def shape_searches(self, domain: Domain) -> dict[str, Search]:
         return {"s": SMOOTHNESS._replace(origin=_least_order(domain))}
 
@@ -46,11 +51,10 @@ class MixedSobolev(Elementary):
             raise InputError(
                 f"MixedSobolev(s={self.s:g}) has infinite variance on {domain!r}. Use s above {least:g}."
             )
-        spectrum, parts = SobolevSpectrum(self.s, _POWERS[self.norm]), directions(domain)
+        spectrum, parts = SobolevSpectrum(self.s, self.power), directions(domain)
         lengths = lengths_by_direction(domain, self.length).tolist()
-        variances: list[Any] = [self.variance] + ["spectral" if self.variance == "spectral" else 1.0] * (
-            len(parts) - 1
-        )
+        others = "spectral" if self.variance == "spectral" else 1.0
+        variances: list[Any] = [self.variance, *[others] * (len(parts) - 1)]
         if len(parts) == 1:
             return bind(domain, spectrum, lengths[0], variances[0])
         own = [

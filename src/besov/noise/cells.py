@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from besov.arguments import evaluated
 from besov.arrays import Floats
 from besov.domains import Box, Discrete, Domain, Jacobi, Sphere, Torus
+from besov.domains.charts import all_tuples
 from besov.domains.directions import factors
 from besov.errors import InputError
 from besov.fields.regions import masses
@@ -138,12 +139,12 @@ class Dyadic(Cells):
         shares = [
             (below[:-1, None] + np.outer(np.diff(below), _GAUSS)).ravel() for below in self._below(level)
         ]
-        return _all_tuples([axis.place(share) for axis, share in zip(self._axes, shares, strict=True)])
+        return all_tuples([axis.place(share) for axis, share in zip(self._axes, shares, strict=True)])
 
     def weights(self, level: int) -> Floats:
         if self._measure is not None:
             measure, edges = self._measure, self.edges(level + 1)
-            low, high = _all_tuples([line[:-1] for line in edges]), _all_tuples([line[1:] for line in edges])
+            low, high = all_tuples([line[:-1] for line in edges]), all_tuples([line[1:] for line in edges])
             return _never_negative(lambda low: measure(low, high), low, "measure").reshape(
                 [len(line) - 1 for line in edges]
             )
@@ -182,10 +183,6 @@ class Nodes(Cells):
 
     def totals(self, numbers: Floats) -> Floats:
         return numbers
-
-
-def _all_tuples(lines: list[Floats]) -> Floats:
-    return np.stack(np.meshgrid(*lines, indexing="ij", copy=False), axis=-1).reshape(-1, len(lines))
 
 
 def _never_negative(function: Density, points: Floats, name: str) -> Floats:

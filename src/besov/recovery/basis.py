@@ -172,11 +172,10 @@ def eigenbasis(
         raise InputError("Give either size, the number of eigenfunctions, or degree, the highest among them.")
     if kernel is None:
         kernel = Matern() if len(directions(domain)) <= _MOST_ISOTROPIC_DIRECTIONS else MixedSobolev()
-    require_spectral(kernel)
     count = as_count(size, "size", 1) if degree is None else as_count(degree, "degree") + 1
     _require_few(count)
     families = families_of(domain, count)
-    ranking = Ranking.of(domain, kernel, families)
+    ranking = Ranking.of(domain, require_spectral(kernel), families)
     costs = ranking.costs(families, count)
     if degree is None:
         shells = _leading(families, costs, count)

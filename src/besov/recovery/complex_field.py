@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from besov import archive
 from besov.arrays import Floats, require
 from besov.domains import Domain
-from besov.errors import InputError
+from besov.domains.outputs import as_pairs, holds_complex
 from besov.kernels import Kernel
 from besov.seeds import Seed, Streams
 
@@ -24,14 +24,11 @@ Complexes = NDArray[np.complexfloating[Any, Any]]
 
 def parts_of(values: Any) -> list[Any]:
     """Return real values as they are, and complex ones as two parts that are missing in the same rows."""
-    try:
-        if not np.iscomplexobj(values):
-            return [values]
-    except ValueError as error:
-        raise InputError(f"values must be an array of numbers ({error}).") from None
-    numbers: Complexes = np.atleast_1d(np.ma.filled(np.ma.asarray(values, complex), np.nan))
-    require(~np.isinf(numbers), "The value is infinite in {rows}. Fix it, or mark it missing (NaN).")
-    return [np.where(np.isnan(numbers), np.nan, part) for part in (numbers.real, numbers.imag)]
+    if not holds_complex(values, "values"):
+        return [values]
+    pairs = as_pairs(values)
+    require(~np.isinf(pairs), "The value is infinite in {rows}. Fix it, or mark it missing (NaN).")
+    return [pairs[:, part::2].reshape(np.shape(values) or -1) for part in (0, 1)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtri
 
 from besov.arrays import Floats, as_number
-from besov.domains import Domain
+from besov.covariances.local_scale import LocalScale
+from besov.domains import Discrete, Domain
+from besov.domains.directions import factors
 from besov.fields.repeats import find_repeats
-from besov.kernels import Kernel
+from besov.kernels import Adapted, Kernel
 from besov.recovery.aliasing import posterior_of
 from besov.recovery.basis import Basis, families_of
 from besov.recovery.complex_field import ComplexField, parts_of
@@ -28,6 +30,10 @@ from besov.solvers import Problem
 # Of the values' magnitude: no residual is taken to be smaller, by direct sums and by a transform.
 _ROUNDING, _TRANSFORM_ERROR = 1e-15, 1e-13
 _CONFIDENCE = (0.025, 0.975)
+# A standard normal's size has a mean of 1 once it is raised to this. Small residuals prove little, since the
+# fit bends to its sites, so error bars shrink no further.
+_LEAST_ROUGHNESS = 0.7
+_MOST_ROUGHNESSES = 10_000
 
 
 def least_squares(
@@ -123,8 +129,32 @@ class Expansion(Recovered[Projection]):
             left_out := weights @ self._tail(kernel).variance(positions)
         ):
             room = (most - min(noise, seen)) / share
-            kernel = kernel.scaled(min(max(least - noise, left_out), room) / left_out)
+            allowed = min(max(least - noise, left_out), room)
+            kernel = kernel.scaled(allowed / left_out)
+            if allowed > noise:
+                kernel = self._with_roughness(kernel, noise_std, residuals / math.sqrt(share))
         return replace(model, kernel=kernel, noise_std=noise_std)
+
+    def _with_roughness(self, kernel: Kernel, noise_std: float, residuals: Floats) -> Kernel:
+        """Let the error bars follow the residuals: a series errs most near sharp features."""
+        if any(isinstance(part.domain, Discrete) for part in factors(self.domain)):
+            return kernel
+        rows = np.flatnonzero(self._method.weights)
+        rows = rows[:: -(-len(rows) // _MOST_ROUGHNESSES)]
+        positions, noise = (
+            self._method.positions[rows],
+            noise_std**2 + self._measurements.error_std[rows] ** 2,
+        )
+        stds = np.sqrt(self._tail(kernel).variance(positions) + noise)
+        # The field has no variance on the wall of a Dirichlet box, so nothing is learned there.
+        sizes = np.divide(
+            np.abs(residuals[rows]), stds, out=np.ones(len(rows)), where=stds > 1e-6 * stds.max()
+        )
+        roughness = np.maximum(sizes, _LEAST_ROUGHNESS)
+        scale = LocalScale(kernel.on(self.domain), positions, roughness, 1.0)
+        return Adapted(
+            kernel, None, self.points[rows], roughness, scale.reaching_half_of_its_neighbors(positions).reach
+        )
 
     def _recipe(self) -> dict[str, Any]:
         basis = self.basis

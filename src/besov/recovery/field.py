@@ -15,6 +15,7 @@ from besov.arrays import Floats, Indices
 from besov.domains import Domain
 from besov.errors import FitWarning, InputError
 from besov.fields import Field, Report, tables
+from besov.fields.defaults.solution import with_local_scale
 from besov.fields.estimation import estimate, without_copies
 from besov.fields.measurements import Measurements, read_measurements
 from besov.fields.model import Data, Labels
@@ -57,12 +58,11 @@ def read_samples(
     measurements, dropped = read_measurements(domain, points, values, error_std, None)
     if measurements.values.ndim > 1:
         raise InputError(f"values has shape {np.shape(values)}, but must be (n,). Fit one column at a time.")
-    caveats = [f"Left out {len(dropped):,} row{'s' * (len(dropped) > 1)} with a missing value."] * bool(
-        len(dropped)
-    )
-    for caveat in caveats:
-        warnings.warn(caveat, FitWarning, stacklevel=3)
-    return measurements, Model(domain, kernel, noise_std, dropped, caveats=tuple(caveats)), labels
+    caveats: tuple[str, ...] = ()
+    if len(dropped):
+        caveats = (f"Left out {len(dropped):,} row{'s' * (len(dropped) > 1)} with a missing value.",)
+        warnings.warn(caveats[0], FitWarning, stacklevel=3)
+    return measurements, Model(domain, kernel, noise_std, dropped, caveats=caveats), labels
 
 
 class Recovered(Field, ABC, Generic[OwnMethod]):
@@ -151,7 +151,7 @@ class Recovered(Field, ABC, Generic[OwnMethod]):
     def _solution(self) -> Solution:  # type: ignore[override]
         model, data = self._settled, Data.of(self.domain, self._measurements, None)
         problem = data.problem(model.kernel, model.noise_std or 0.0, None)
-        return Solution(data, problem, self._posterior(problem))
+        return with_local_scale(Solution(data, problem, self._posterior(problem)), model.kernel)
 
     @cached_property
     def _report(self) -> Report:  # type: ignore[override]

@@ -10,30 +10,28 @@ from besov.covariances import Covariance
 from besov.covariances.product import lengths_by_direction
 from besov.domains import Domain
 from besov.errors import InputError
-from besov.kernels import Kernel, MixedSobolev, Multiscale, Spectral
+from besov.kernels import Adapted, Kernel, MixedSobolev, Multiscale, Spectral
 from besov.kernels.base import SpectralKernel, bind_spectrum
 from besov.kernels.spectral import SampledSpectral
-from besov.spectra import SampledSpectrum, SobolevSpectrum, Spectrum
+from besov.spectra import SobolevSpectrum, Spectrum
 
 
-def require_spectral(kernel: object) -> None:
+def require_spectral(kernel: Kernel) -> Kernel:
+    """Return the function of the spectrum that a kernel is, without what a fit has learned beside it."""
+    kernel = kernel.kernel if isinstance(kernel, Adapted) else kernel
     if _unscaled.dispatch(type(kernel)) is _unscaled.dispatch(object):
         raise InputError(
             "kernel must be a single function of the spectrum, such as Matern() or MixedSobolev(), "
             f"not {kernel!r}."
         )
+    return kernel
 
 
 def multipliers(kernel: Kernel, domain: Domain, frequencies: Floats) -> Floats:
     """Return λ for each row of frequencies, which has one for each direction."""
-    formula, unscaled = _unscaled(kernel, domain, frequencies)
+    formula, unscaled = _unscaled(require_spectral(kernel), domain, frequencies)
     somewhere = domain.ray(np.array([0, domain.reach / 2]))
     return formula * (kernel.on(domain).diagonal(somewhere).sum() / unscaled.diagonal(somewhere).sum())
-
-
-def norm_power(kernel: MixedSobolev) -> int:
-    """Return the p of the weight (1 + u^p)^(2s/p) along each axis."""
-    return 1 if kernel.norm == "#" else 2
 
 
 @singledispatch
@@ -51,7 +49,7 @@ def _(kernel: SpectralKernel | Multiscale, domain: Domain, frequencies: Floats) 
 def _(kernel: MixedSobolev, domain: Domain, frequencies: Floats) -> tuple[Floats, Covariance]:
     assert kernel.s is not None
     u = lengths_by_direction(domain, kernel.length) * frequencies
-    logs = SobolevSpectrum(kernel.s, norm_power(kernel)).log_shape(u)
+    logs = SobolevSpectrum(kernel.s, kernel.power).log_shape(u)
     return np.exp(logs.sum(axis=1)), replace(kernel, variance="spectral").on(domain)
 
 
@@ -62,9 +60,7 @@ def _(kernel: Spectral, domain: Domain, frequencies: Floats) -> tuple[Floats, Co
 
 @_unscaled.register
 def _(kernel: SampledSpectral, domain: Domain, frequencies: Floats) -> tuple[Floats, Covariance]:
-    spectrum = SampledSpectrum.of(kernel.edges, kernel.coefficients, domain.dimension)
-    length = np.array(kernel.length if kernel.applies_length else 1.0) / spectrum.unit
-    return _radial(spectrum, length.tolist(), domain, frequencies)
+    return _radial(*kernel.spectrum_and_length(domain.dimension), domain, frequencies)
 
 
 def _radial(

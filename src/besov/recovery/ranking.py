@@ -15,7 +15,6 @@ from besov.domains.directions import directions, factors
 from besov.kernels import Kernel, MixedSobolev
 from besov.kernels.lengths import is_open
 from besov.recovery.families import Family
-from besov.recovery.multipliers import norm_power
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Ranking:
     @classmethod
     def of(cls, domain: Domain, kernel: Kernel, families: Sequence[Family]) -> Self:
         """Return the order in which the kernel's spectrum falls. Its smoothness plays no part in that."""
-        power = norm_power(kernel) if isinstance(kernel, MixedSobolev) else None
+        power = kernel.power if isinstance(kernel, MixedSobolev) else None
         length = getattr(kernel, "length", None)
         if np.ndim(np.array(length, dtype=object)) == 2:
             check_matrix(domain, 0)

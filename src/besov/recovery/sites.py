@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from besov.arguments import frozen
 from besov.arrays import Floats, as_floats, require
 from besov.domains import Domain
 from besov.errors import InputError
@@ -42,11 +41,6 @@ class WeightedSites:
         factor = Projection(self.basis, domain.embed(domain.check(self.points)), self.weights).factor
         squares = np.linalg.svdvals(factor) ** 2
         return float(squares[-1]), float(squares[0])
-
-
-def in_user_shape(points: Floats) -> Floats:
-    """Return read-only points, as a plain vector where each is one number."""
-    return frozen(points[:, 0] if points.shape[1] == 1 else points)
 
 
 def read_design(

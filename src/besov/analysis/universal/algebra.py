@@ -8,9 +8,8 @@ import numpy as np
 from besov.analysis.universal.facts import Facts, every, facts_of, is_injective, rule, settled
 from besov.analysis.universal.maps import nature_of
 from besov.analysis.universal.verdicts import NAMES, Universality, Verdict, no, unknown, yes
-from besov.domains import Domain, Product, Torus
+from besov.domains import Domain, Torus
 from besov.domains.outputs import Numbers
-from besov.errors import InputError
 from besov.kernels import Coregional, Independent, Separable, Sum, Times
 from besov.kernels.adapted import Adapted
 from besov.kernels.matrix.curves import Curves
@@ -165,11 +164,8 @@ def _product(parts: list[Facts], donors: range) -> Facts:
 
 @rule.register
 def _(kernel: Separable, domain: Domain) -> Facts:
-    if not isinstance(domain, Product):
-        raise InputError(
-            f"Separable needs a domain with two factors, not {domain!r}. Use besov.Product(a, b)."
-        )
-    parts = [facts_of(kernel.first, domain.first), facts_of(kernel.second, domain.second)]
+    first, second = kernel.places(domain)
+    parts = [facts_of(kernel.first, first.domain), facts_of(kernel.second, second.domain)]
     vanishes = every([part.vanishes for part in parts])
     return replace(_product(parts, donors=range(0)), verdicts=_of_each(parts, "factor"), vanishes=vanishes)
 

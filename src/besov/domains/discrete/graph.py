@@ -106,7 +106,7 @@ class Graph(Discrete):
 
 
 def _as_names(names: Any) -> Any:
-    return np.array([str(name) for name in ([names] if isinstance(names, str) else names)], str)
+    return np.array([str(name) for name in ([names] if np.isscalar(names) else names)], str)
 
 
 def _from_networkx(graph: Any) -> tuple[Any, list[Any] | None]:

@@ -15,6 +15,8 @@ from besov.kernels import Coregional, Kernel
 from besov.kernels.survey import Survey
 
 _NUDGE = 1e-3
+# Of its variance: a kernel that varies less between neighbours is a constant.
+_CONSTANT = 2e-12
 
 
 def survey_places(data: Data, values: Floats) -> Survey:
@@ -77,9 +79,12 @@ class Shape:
     def _evaluated(self, x: Floats) -> tuple[list[Floats], float]:
         if (key := x.tobytes()) not in self._latest:
             covariance, unit = self.kernel(x).on(self._survey.domain), 1.0
+            matrices = [covariance.between(own, own) for own in self._groups]
             if self.term.variance_is_open and not self.term.reads_points:
-                unit = covariance.variation(2 * self._survey.spans.spacing)
-            self._latest = {key: ([covariance.between(own, own) / unit for own in self._groups], unit)}
+                variation, variance = covariance.variation(2 * self._survey.spans.spacing), matrices[0].max()
+                is_constant = not len(x) and variation <= _CONSTANT * variance
+                unit = variance if is_constant else variation
+            self._latest = {key: ([matrix / unit for matrix in matrices], unit)}
         return self._latest[key]
 
 

@@ -15,6 +15,7 @@ from besov.domains.components import Components
 from besov.domains.outputs import AlikeComponents
 from besov.errors import InputError
 from besov.kernels.base import Kernel, Search, Survey, require_domain
+from besov.kernels.composite import named_under
 from besov.kernels.matrix.base import Derived
 from besov.kernels.matrix.given import described, read_array
 from besov.kernels.survey import measure_spans
@@ -83,8 +84,9 @@ class Curves(Derived):
         return self.kernel.searches(survey, stretch) | along
 
     def filled(self, values: Mapping[str, float], variance: float = 1.0) -> Self:
-        own = {name.removeprefix(_ALONG): values[name] for name in values if name.startswith(_ALONG)}
-        along = self.along.filled(own, 1.0 if self.kernel.variance_is_open else variance)
+        along = self.along.filled(
+            named_under(_ALONG, values), 1.0 if self.kernel.variance_is_open else variance
+        )
         return replace(self, kernel=self.kernel.filled(values, variance), along=along)
 
     def coupled(self, estimate: Self, domain: Domain, positions: Floats) -> Self:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from besov.arrays import Floats, as_floats
-from besov.domains.outputs import Numbers
+from besov.domains.outputs import Numbers, holds_complex
 from besov.errors import InputError
 from besov.kernels.base import Kernel, shown
 
@@ -16,11 +16,7 @@ _MOST_SHOWN = 16
 
 def as_numbers(data: Any, name: str) -> Numbers:
     """Return `data` as float64, or as complex128 if it is complex."""
-    try:
-        is_complex = np.iscomplexobj(data)
-    except ValueError:
-        raise InputError(f"{name} must be an array of numbers, with rows of one length.") from None
-    return np.asarray(data, complex) if is_complex else as_floats(data, name)
+    return np.asarray(data, complex) if holds_complex(data, name) else as_floats(data, name)
 
 
 def read_array(data: Any, name: str, dimensions: tuple[int, ...], wanted: str, real: bool = False) -> Any:

@@ -17,7 +17,7 @@ from besov.covariances.matrix.parts import terms_of
 from besov.covariances.warped import Warped
 from besov.domains import Domain, Euclidean
 from besov.domains.components import Components
-from besov.domains.outputs import AlikeComponents, ComplexComponents, real_form, space_for
+from besov.domains.outputs import AlikeComponents, ComplexComponents, outputs_of, real_form, space_for
 from besov.errors import InputError
 from besov.kernels.base import Kernel, Search, Survey, require_domain
 from besov.kernels.matrix.base import Derived
@@ -133,7 +133,7 @@ class Mapped(Derived):
         if self.matrix is None:
             return unmixed
         was_complex = isinstance(unmixed, ComplexComponents)
-        outputs = getattr(unmixed, "outputs", 1) // (1 + was_complex)
+        outputs = outputs_of(unmixed)
         if len(self.matrix[0]) != outputs:
             raise InputError(
                 f"Mapped's matrix has {len(self.matrix[0])} columns. Give it one for each of the "

@@ -10,6 +10,7 @@ from scipy.special import betaln
 from besov.arrays import Floats
 from besov.covariances.jacobi import polynomials
 from besov.domains import Box, Jacobi, Torus
+from besov.domains.cyclic import Cyclic
 from besov.recovery.families.base import Family, family_of
 
 # The weighted squares of Jacobi polynomials have settled to their limit long before this degree.
@@ -39,6 +40,11 @@ class Circle(Family):
 
     def uniform(self, size: int, rng: np.random.Generator) -> Floats:
         return rng.uniform(0, self.domain.periods[0], (size, 1))
+
+
+class WholeSteps(Circle):
+    def uniform(self, size: int, rng: np.random.Generator) -> Floats:
+        return np.floor(super().uniform(size, rng))
 
 
 @dataclass(frozen=True)
@@ -106,5 +112,6 @@ class Polynomials(Family):
 
 
 family_of.register(Torus, lambda domain, count: Circle(domain))
+family_of.register(Cyclic, lambda domain, count: WholeSteps(domain))
 family_of.register(Box, lambda domain, count: Interval(domain))
 family_of.register(Jacobi, lambda domain, count: Polynomials(domain))

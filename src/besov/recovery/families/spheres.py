@@ -8,6 +8,7 @@ import numpy as np
 from besov.arrays import Floats
 from besov.domains import Domain, Hypersphere, Rotations, Sphere
 from besov.domains.hypersphere import normalised
+from besov.domains.rotations import quaternions_at
 from besov.recovery.families.base import Family, family_of
 from besov.recovery.families.lines import circle_waves
 
@@ -80,17 +81,8 @@ class RotationHarmonics(Harmonics):
 
     def values(self, positions: Floats, count: int) -> Floats:
         degrees = np.arange(2 * count - 1)
-        return harmonics(_quaternions(positions), len(degrees))[
-            np.repeat(degrees % 2 == 0, (degrees + 1) ** 2)
-        ]
-
-
-def _quaternions(positions: Floats) -> Floats:
-    """Return ±q from the entries of q qᵀ, by its largest row."""
-    rows, columns = np.triu_indices(4)
-    products = np.empty((len(positions), 4, 4))
-    products[:, rows, columns] = products[:, columns, rows] = positions / np.where(rows == columns, 1, 2**0.5)
-    return normalised(products[np.arange(len(positions)), np.einsum("nii->ni", products).argmax(axis=1)])
+        is_even = np.repeat(degrees % 2 == 0, (degrees + 1) ** 2)
+        return harmonics(quaternions_at(positions), len(degrees))[is_even]
 
 
 family_of.register(Sphere, lambda domain, count: GlobeHarmonics(domain))
