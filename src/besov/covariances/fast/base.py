@@ -50,6 +50,13 @@ class Modes(ABC):
     def at(self, positions: Floats) -> Sampler:
         """Return a sampler, for one thread to use at a time."""
 
+    def gram(self, positions: Floats, weights: Floats) -> Callable[[Floats], Floats] | None:
+        """Return the product with Φᵀ diag(weights) Φ, if there is a way that beats a sampler's.
+
+        With such a way, it and the samplers may all run on several threads at once.
+        """
+        return None
+
     def on_grid(self, coefficients: Floats, lines: list[Floats]) -> Floats | None:
         """Return the synthesis on a grid of points, first coordinate fastest, if there is a direct way."""
         return None

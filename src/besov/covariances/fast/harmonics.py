@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
 from ducc0 import sht
+from scipy.fft import next_fast_len
 
 from besov.arrays import Floats
 from besov.covariances import Covariance
@@ -16,6 +17,9 @@ from besov.covariances.fast.base import FINEST_ERROR, PlainModes, PlainTransform
 from besov.covariances.matrix.table import Profile
 from besov.covariances.table import Entry
 from besov.threads import thread_count
+
+# The cost of a transform at the sites over that of its modes alone.
+_WORTH_A_GRID = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +97,26 @@ class Harmonics(PlainModes):
     def _analyser(self, places: Floats) -> Callable[[Floats], Floats]:
         analyse = partial(sht.adjoint_synthesis_general, **self._options(places, 1))
         return lambda weights: self._scaled(analyse(map=weights[None])[0].view(float), 0.5)
+
+    def gram(self, positions: Floats, weights: Floats) -> Callable[[Floats], Floats] | None:
+        """Two modes feel the weighted sites only up to twice their degree, so a Gauss grid can stand in."""
+        if self.spin or self.cost(len(positions)) < _WORTH_A_GRID * self.cost(0):
+            return None
+        doubled, rings = replace(self, degree=2 * self.degree), 2 * self.degree + 1
+        shape = {"geometry": "GL", "spin": 0, "nthreads": 1}
+        size = {"ntheta": rings, "nphi": next_fast_len(2 * rings, real=True)}
+        crowd = doubled._harmonics(doubled.at(positions).analyse(weights))
+        shares = sht.get_gridweights("GL", rings)[:, None] / (4 * np.pi * size["nphi"])
+        masses = shares * sht.synthesis_2d(alm=crowd, lmax=doubled.degree, **shape, **size)
+
+        def multiply(coefficients: Floats) -> Floats:
+            values = sht.synthesis_2d(alm=self._harmonics(coefficients), lmax=self.degree, **shape, **size)
+            values *= masses
+            return self._scaled(
+                sht.adjoint_synthesis_2d(map=values, lmax=self.degree, **shape)[0].view(float), 0.5
+            )
+
+        return multiply
 
     def on_grid(self, coefficients: Floats, lines: list[Floats]) -> Floats | None:
         lon, colatitude = np.radians(lines[0]), np.radians(90 - lines[1])

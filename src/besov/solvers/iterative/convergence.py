@@ -34,8 +34,8 @@ class Solution(ABC):
         """Return the mean of the terms of the field that have this covariance, fit to be differentiated."""
 
     @abstractmethod
-    def solver(self, trials: Trials) -> Callable[[Floats], "Solved"]:
-        """Return a function that solves in the same way for other values at the sorted sites."""
+    def solver(self, trials: Trials) -> Callable[[Floats], list["Solved"]]:
+        """Return a function that solves in the same way for each row of other values at the sorted sites."""
 
     @property
     @abstractmethod

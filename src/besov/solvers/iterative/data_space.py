@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -38,10 +37,10 @@ class Weights(Solution):
         product = FastProduct(part, whole.tree, min(whole.error, DIFFERENTIABLE))
         return Weights(Expansion(product, self.expansion.weights))
 
-    def solver(self, trials: Trials) -> Callable[[Floats], Solved]:
+    def solver(self, trials: Trials) -> Callable[[Floats], list[Solved]]:
         product = self.expansion.product
         system = System(trials.problem, Preconditioner(trials.problem), product.at_sites)
-        return partial(_solve_for, trials, system, product, _MOST_STEPS)
+        return lambda rows: [_solve_for(trials, system, product, _MOST_STEPS, values) for values in rows]
 
     @property
     def state(self) -> State:

@@ -92,13 +92,13 @@ class IterativePosterior(LargePosterior):
         return 5e7 + 1e4 * len(self._problem.sites)
 
     @cached_property
-    def _solver(self) -> Callable[[Floats], Solved]:
+    def _solver(self) -> Callable[[Floats], list[Solved]]:
         return self._solution.solver(self._trials)
 
     def predictor(self, columns: Floats, rng: np.random.Generator) -> Predictor:
         # The solves share their transforms' plans, which must not run on two threads at once.
         with self._solving:
-            solved = [self._solver(column) for column in columns[self._trials.problem.tree.order].T.copy()]
+            solved = self._solver(columns[self._trials.problem.tree.order].T.copy())
         return lambda x, design: np.column_stack(
             spread(lambda one: one.solution(x) + design @ one.coefficients, solved)
         )

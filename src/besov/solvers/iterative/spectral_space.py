@@ -15,11 +15,12 @@ from besov.covariances import Covariance
 from besov.covariances.breakup import Split
 from besov.covariances.fast import Modes, Transform, whole_transform
 from besov.errors import SolveError
-from besov.linalg.cg import conjugate_gradients
+from besov.linalg.cg import Operator, conjugate_gradients
 from besov.solvers.base import State
 from besov.solvers.iterative.convergence import DIFFERENTIABLE, Solution, Solved, iterate
 from besov.solvers.local.sorted_problem import SortedProblem
 from besov.solvers.local.trials import Trials
+from besov.threads import spread
 
 _WAVENUMBER_STEP = 2**0.25
 _LARGEST_RESIDUAL = 30.0
@@ -50,17 +51,22 @@ class Coefficients(Solution):
         shares = np.divide(own, whole, where=whole > 0, out=np.zeros_like(own)).clip(0, 1)
         return Coefficients(transform, wavenumber, shares * self.coefficients)
 
-    def solver(self, trials: Trials) -> Callable[[Floats], Solved]:
+    def solver(self, trials: Trials) -> Callable[[Floats], list[Solved]]:
         transform, wavenumber = self.transform, self.wavenumber
         plan = Plan(transform, wavenumber, transform.modes(wavenumber), transform.split(wavenumber, np.inf))
-        attempt = _solver(trials, plan, _MOST_STEPS)
+        # Many solves repay a quicker product. The trend is then subtracted from it, which takes more digits.
+        exact = whole_transform(transform.covariance, DIFFERENTIABLE)
+        assert exact is not None
+        modes, problem = exact.modes(wavenumber), trials.problem
+        gram = modes.gram(problem.tree.positions, _precision(problem, plan))
+        attempt = _solver(trials, plan._replace(modes=modes) if gram else plan, _MOST_STEPS, gram)
 
         def solve_for(values: Floats) -> Solved:
             if (solved := attempt(values)) is None:
                 raise SolveError('Conjugate gradients did not converge. Use solver="neighbors".')
             return solved
 
-        return solve_for
+        return lambda rows: spread(solve_for, list(rows)) if gram else list(map(solve_for, rows))
 
     @property
     def state(self) -> State:
@@ -105,13 +111,20 @@ def solve(trials: Trials, plan: Plan, most_steps: int) -> Solved | None:
     return _solver(trials, plan, most_steps)(trials.problem.columns[:, -1])
 
 
-def _solver(trials: Trials, plan: Plan, most_steps: int) -> Callable[[Floats], Solved | None]:
+def _precision(problem: SortedProblem, plan: Plan) -> Floats:
+    # What lies above the cut is all but independent from site to site, so it counts as noise.
+    return 1 / (problem.noise + plan.cut.error * problem.variance)
+
+
+def _solver(
+    trials: Trials, plan: Plan, most_steps: int, gram: Operator | None = None
+) -> Callable[[Floats], Solved | None]:
     problem = trials.problem
     design = problem.columns[:, :-1]
     root = np.sqrt(np.maximum(plan.modes.spectrum(plan.cut.near), 0))
-    # What lies above the cut is all but independent from site to site, so it counts as noise.
-    precision = 1 / (problem.noise + plan.cut.error * problem.variance)
-    fitter = np.linalg.solve((design.T * precision) @ design, design.T * precision)
+    precision = _precision(problem, plan)
+    information = (design.T * precision) @ design
+    fitter = np.linalg.solve(information, design.T * precision)
     sites, targets = plan.modes.at(problem.tree.positions), plan.modes.at(trials.targets)
     diagonal = 1 + root**2 * precision.sum()
     trend_of_modes = np.reshape([root * sites.analyse(row) for row in fitter], (len(fitter), len(root)))
@@ -120,6 +133,8 @@ def _solver(trials: Trials, plan: Plan, most_steps: int) -> Callable[[Floats], S
         return root * sites.analyse(precision * (vector - design @ (fitter @ vector)))
 
     def apply(u: Floats) -> Floats:
+        if gram:
+            return u + root * gram(root * u) - (information @ (trend_of_modes @ u)) @ trend_of_modes
         return u + weigh(sites.synthesise(root * u))
 
     def predict(u: Floats) -> Floats:

@@ -101,12 +101,13 @@ def _cut(
     for axis in range(len(centre)):
         reach = max(reach, half_sides[axis])
     room = most + (_SPARE if own >= 0 and len(centre) <= 3 else 0)
+    urgent = _URGENT * reach * np.sqrt(len(tree.roots))
     nodes, claims = np.zeros(room, np.int64), np.empty(room)
     bend, error = summaries.bend, summaries.error
     claims[0], count = np.inf if bend[0] == np.inf else bend[0] > merge_below * error[0], 1
     while count < room:
         slot = _largest(claims, count)
-        if claims[slot] <= (_URGENT * reach if count >= most else 0):
+        if claims[slot] <= (urgent if count >= most else 0):
             break
         nodes[slot], nodes[count] = children(size, nodes[slot])
         for place in (slot, count):
