@@ -2,6 +2,7 @@
 
 import math
 import tracemalloc
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,11 @@ def answer(field, targets=TARGETS):
     return np.array([field.mean(targets), field.std(targets)])
 
 
+@cache
+def default_fit(domain, solver, **options):
+    return bv.fit(domain, SITES, VALUES, solver=solver, tolerance=1e-5, **options)
+
+
 def peak_bytes(work):
     tracemalloc.start()
     try:
@@ -84,24 +90,21 @@ def test_the_mean_does_no_variance_work(fit, monkeypatch):
 
 @pytest.mark.parametrize(("factor", "offset"), [(1e6, 0), (1e-6, 0), (1, 5e6)])
 def test_units_and_origin_of_the_plane_do_not_matter(solver, factor, offset):
-    plain = bv.fit(PLANE, SITES, VALUES, trend="linear", solver=solver, tolerance=1e-5)
+    plain = default_fit(PLANE, solver, trend="linear")
     moved = bv.fit(PLANE, factor * SITES + offset, VALUES, trend="linear", solver=solver, tolerance=1e-5)
     assert_allclose(answer(moved, factor * TARGETS + offset), answer(plain), atol=1e-4)
 
 
 def test_the_radius_does_not_matter(solver):
-    unit, metres = (
-        bv.fit(bv.Sphere(radius), SITES, VALUES, solver=solver, tolerance=1e-5) for radius in (1, 6.371e6)
-    )
+    unit, metres = default_fit(SPHERE, solver), default_fit(bv.Sphere(6.371e6), solver)
     assert_allclose(answer(metres), answer(unit), atol=1e-4)
     assert metres.kernel.length == pytest.approx(6.371e6 * unit.kernel.length, rel=1e-3)
 
 
 @pytest.mark.parametrize(("factor", "offset"), [(1e12, 0), (1e-12, 0), (1, 1e6)])
-def test_units_and_origin_of_the_values_do_not_matter(fit, factor, offset):
-    plain, moved = (
-        fit(values=v, kernel=None, noise_std=None, tolerance=1e-5) for v in (VALUES, factor * VALUES + offset)
-    )
+def test_units_and_origin_of_the_values_do_not_matter(domain, solver, factor, offset):
+    plain = default_fit(domain, solver)
+    moved = bv.fit(domain, SITES, factor * VALUES + offset, solver=solver, tolerance=1e-5)
     assert_allclose((answer(moved) - [[offset], [0]]) / factor, answer(plain), atol=1e-4)
 
 
@@ -260,9 +263,8 @@ def test_rotating_the_sites_rotates_the_field(solver, turn):
     def turned(points):
         return degrees(Rotation.from_euler(*turn, degrees=True).apply(unit_vectors(points)))
 
-    here, there = (
-        bv.fit(SPHERE, sites, VALUES, solver=solver, tolerance=1e-5) for sites in (SITES, turned(SITES))
-    )
+    here = default_fit(SPHERE, solver)
+    there = bv.fit(SPHERE, turned(SITES), VALUES, solver=solver, tolerance=1e-5)
     assert_allclose(there.mean(turned(TARGETS)), here.mean(TARGETS), atol=1e-4)
     assert_allclose(there.std(turned(TARGETS)), here.std(TARGETS), rtol=1e-4 if solver == "dense" else 0.05)
 

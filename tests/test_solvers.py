@@ -166,7 +166,16 @@ def test_the_report_names_the_approximations():
     assert f"iterations {report.iterations}, bandwidth {report.bandwidth}" in str(report)
 
 
-def test_an_interrupt_stops_a_solve_between_steps(two_threads):
+@pytest.fixture
+def _interruptible():
+    """A process that a shell starts in the background ignores interrupts."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("_interruptible", "two_threads")
+def test_an_interrupt_stops_a_solve_between_steps():
     steps = []
 
     def interrupt(step, _):
@@ -174,11 +183,11 @@ def test_an_interrupt_stops_a_solve_between_steps(two_threads):
         if step == "Solving, step 2":
             signal.raise_signal(signal.SIGINT)
 
-    threads = threading.active_count()
+    threads = set(threading.enumerate())
     with progress.listening(interrupt), pytest.raises(KeyboardInterrupt):
         job(SPHERE, 1.5, True).fit(solver="iterative")
     assert steps[-1] == "Solving, step 2"
-    assert threading.active_count() == threads
+    assert set(threading.enumerate()) <= threads
 
 
 def test_threads_do_not_change_a_field(solver, two_threads):
