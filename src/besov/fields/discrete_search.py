@@ -27,7 +27,7 @@ def maximise(data: Data, unknowns: Unknowns) -> Maximum:
 
     domain, positions = data.domain, data.sites.positions
     assert isinstance(domain, Discrete)
-    spans, groups = _spans(domain, len(positions)), _groups(domain, positions)
+    spans, groups = spans_of(domain, len(positions)), _groups(domain, positions)
     given = getattr(unknowns.kernel, "length", None)
     longest = given if isinstance(given, float) else 3 * spans.extent
     rehearsal = Rehearsal.of(domain, [positions[rows] for rows in groups], longest)
@@ -56,7 +56,7 @@ def maximise(data: Data, unknowns: Unknowns) -> Maximum:
     return maximum._replace(parameters=Parameters(kernel, noise_std))
 
 
-def _spans(domain: Discrete, sites: int) -> Spans:
+def spans_of(domain: Discrete, sites: int) -> Spans:
     edge = 2 / np.sqrt(domain.pencil.typical)
     extent = max(2 * domain.reach, 2 * edge)
     return Spans(float(min(edge * np.sqrt(max(domain.node_count / sites, 1)), extent / 4)), float(extent))

@@ -22,19 +22,21 @@ _ROUNDING = 1e-15
 _NO_NOISE = 1e-9
 # Of the values' variance: about what a smooth function gives from sites too sparse for rounding to matter.
 _SMOOTH_VARIANCE = 10
-_ENOUGH_SITES_PER_PARAMETER = 4
+ENOUGH_SITES_PER_PARAMETER = 4
 # A field that holds the variance of this many sites goes unnoticed.
 _HIDDEN_SITES = 8
+# The ν given to a constant field, so that it has a gradient.
+_SMOOTH = 2.5
 
-_TOO_FEW = (
+TOO_FEW = (
     "There are too few sites ({}) to estimate from, so the kernel is a guess and the error bars are wide. "
     "Add data, or give the kernel and noise_std."
 )
-_FEW = (
+FEW = (
     "So few sites ({}) leave the kernel uncertain, so the error bars were widened {:.1f} times. "
     "Add data, or give the kernel and noise_std."
 )
-_CONSTANT = (
+CONSTANT = (
     "The values are constant, or follow the trend exactly, so the map is just that. "
     "Its error bars assume that the same holds everywhere."
 )
@@ -42,7 +44,7 @@ _NO_STRUCTURE = (
     "No spatial structure was found: the values look like independent noise, so the map is nearly flat. "
     "Check the coordinates, or measure at closer sites."
 )
-_COPIES = (
+COPIES = (
     "{:,} of the rows repeat another's site and value, so they were not used to estimate the noise. "
     "Remove them unless they are separate measurements."
 )
@@ -67,7 +69,7 @@ def without_copies(data: Data, noise_std: float | None) -> tuple[Data, list[str]
     """Return the rows to estimate from, and a caveat if those are not all."""
     if noise_std is None and (copies := find_copies(data.measurements, data.sites.positions)).any():
         # Taken as replicates, even a few copies would prove that there is no noise.
-        return data.where(~copies), [_COPIES.format(copies.sum())]
+        return data.where(~copies), [COPIES.format(copies.sum())]
     return data, []
 
 
@@ -81,16 +83,16 @@ def estimate_from_all(data: Data, kernel: Kernel, noise_std: float | None, rough
     if places < 3 or survey.sites - terms < 2:
         scatter = scatter_of_replicates(data.sites.positions, data.residuals, data.measurements.error_std)
         noise = (magnitude / 5) ** 2 if scatter is None else scatter
-        return Estimate(_assume(unknowns, 4 * magnitude**2, noise), [_TOO_FEW.format(places)])
+        return Estimate(_assume(unknowns, 4 * magnitude**2, noise), [TOO_FEW.format(places)])
     if survey.variance <= (16 * _ROUNDING * magnitude) ** 2:
         rounding = (_ROUNDING * magnitude) ** 2
-        return Estimate(_assume(unknowns, rounding, rounding / 2), [_CONSTANT])
+        return Estimate(_assume(unknowns, rounding, rounding / 2, smooth=True), [CONSTANT])
 
     parameters, evidence, noise_alone = _maximise(data, unknowns, rough)
     if not kernel.variance_is_open:
         return Estimate(parameters, [], unknowns)
     sites_per_parameter = (places - terms) / (len(kernel.unknowns) + (noise_std is None))
-    few = sites_per_parameter < _ENOUGH_SITES_PER_PARAMETER
+    few = sites_per_parameter < ENOUGH_SITES_PER_PARAMETER
     caveats = []
     if evidence <= math.log(survey.sites):
         caveats.append(_NO_STRUCTURE)
@@ -106,7 +108,7 @@ def estimate_from_all(data: Data, kernel: Kernel, noise_std: float | None, rough
     if few:
         factor = student_factor(sites_per_parameter)
         parameters = widened(parameters, factor, noise_std is None and places == survey.sites)
-        caveats.append(_FEW.format(places, factor))
+        caveats.append(FEW.format(places, factor))
     return Estimate(parameters, caveats, None if caveats else unknowns)
 
 
@@ -122,10 +124,14 @@ def _maximise(data: Data, unknowns: Unknowns, rough: bool) -> Maximum:
     return search.maximise(data, unknowns, rough)
 
 
-def _assume(unknowns: Unknowns, variance: float, noise_variance: float, stretch: float = 0.5) -> Parameters:
+def _assume(
+    unknowns: Unknowns, variance: float, noise_variance: float, stretch: float = 0.5, smooth: bool = False
+) -> Parameters:
     """Fill in the open parameters without the likelihood."""
     searches = unknowns.kernel.searches(unknowns.survey, stretch)
     guesses = {name: search.origin + search.start for name, search in searches.items()}
+    if smooth:
+        guesses |= {name: searches[name].origin + _SMOOTH for name in searches.keys() & {"nu", "sigma"}}
     noise_std = math.sqrt(noise_variance) if unknowns.noise_std is None else unknowns.noise_std
     return Parameters(unknowns.kernel.filled(guesses, variance), noise_std)
 

@@ -62,7 +62,7 @@ def _direction(evaluate: Evaluate, best: Trial, region: Region) -> tuple[Floats,
     most = np.where(
         region.additive, np.expm1(most).clip(max=_ADDITIVE_STEPS[1]), most.clip(max=_LONGEST_STEP)
     )
-    step = _bounded_step(gradient, information, least, most)
+    step = bounded_step(gradient, information, least, most)
     return step, float(gradient @ step)
 
 
@@ -99,7 +99,7 @@ def _slopes(evaluate: Evaluate, trial: Trial, region: Region) -> tuple[Floats, F
     return gradient, information + region.firmness * np.eye(len(x))
 
 
-def _bounded_step(gradient: Floats, information: Floats, least: Floats, most: Floats) -> Floats:
+def bounded_step(gradient: Floats, information: Floats, least: Floats, most: Floats) -> Floats:
     """Minimise the quadratic model in a box that holds 0, tracking the faces on which the step rests."""
     information = information + np.diag(1e-9 * information.diagonal() + 1e-12)
     step, free = np.zeros(len(gradient)), np.ones(len(gradient), bool)

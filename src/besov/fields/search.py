@@ -17,7 +17,7 @@ from besov.threads import serial_blas
 Guess = tuple[float, float, float]
 
 # From short lengths to long ones, with little noise and with much; see `Unknowns.start`.
-_STARTS = [(step / 3, *shares) for step in range(4) for shares in ((0.003, 0.1), (0.7, 0.03))]
+STARTS = [(step / 3, *shares) for step in range(4) for shares in ((0.003, 0.1), (0.7, 0.03))]
 
 
 def maximise(data: Data, unknowns: Unknowns, rough: bool = False) -> Maximum:
@@ -37,26 +37,26 @@ def maximise_in_stages(
     unknowns: Unknowns, stages: Callable[[Callable[[], Parameters]], Iterator[Likelihood]]
 ) -> Maximum:
     """Descend on each likelihood in turn. `stages` can ask for the best parameters so far."""
-    survey, starts = unknowns.survey, _starts(unknowns, _STARTS)
+    survey, starts = unknowns.survey, starting_points(unknowns, STARTS)
     guess = Parameters(unknowns.kernel.filled(unknowns.values(unknowns.start(0.5, 1, 1))), 0.0)
     # The search steps round parameters that are refused, but the user must see a refusal of the first.
     guess.kernel.on(survey.domain)
     likelihoods_in_turn = stages(lambda: guess)
     with serial_blas():
         for likelihood in likelihoods_in_turn:
-            best = _descend(unknowns, likelihood, starts)
+            best = descend(unknowns, likelihood, starts)
             guess, starts = best.parameters, [best.x]
         no_field = replace(unknowns, kernel=Constant(variance=1e-14 * survey.variance), noise_std=None)
-        without = _descend(no_field, likelihood, _starts(no_field, [(0, 1, 1)]))
+        without = descend(no_field, likelihood, starting_points(no_field, [(0, 1, 1)]))
     evidence = (without.innovations.cost - best.innovations.cost) / likelihood.weights.mean()
     return Maximum(best.parameters, float(evidence), without.parameters.noise_std)
 
 
-def _starts(unknowns: Unknowns, guesses: list[Guess]) -> list[Floats]:
+def starting_points(unknowns: Unknowns, guesses: list[Guess]) -> list[Floats]:
     return list({(x := unknowns.start(*guess)).tobytes(): x for guess in guesses}.values())
 
 
-def _descend(unknowns: Unknowns, likelihood: Likelihood, starts: list[Floats]) -> Trial:
+def descend(unknowns: Unknowns, likelihood: Likelihood, starts: list[Floats]) -> Trial:
     evaluate = partial(unknowns.evaluate, likelihood)
     valid = [trial for trial in map(evaluate, starts) if trial is not None]
     if not valid:

@@ -43,7 +43,7 @@ class Adapted(Kernel):
             array = as_floats(getattr(self, name), f"Adapted's {name}").copy()
             array.flags.writeable = False
             object.__setattr__(self, name, array)
-        if np.shape(self.roughness) != np.shape(self.sites)[:1] or not np.all(np.less_equal(0, array)):
+        if array.shape != np.asarray(self.sites).shape[:1] or not np.all(array >= 0):
             raise InputError("Adapted needs one roughness, of 0 or more, for each of its sites.")
 
     def __repr__(self) -> str:

@@ -28,7 +28,7 @@ def learn_roughness(bench: Bench, model: Model) -> tuple[Adapted | None, str]:
     unit = math.sqrt(np.mean(sizes**2))
     positions, step = data.sites.positions[rows], -(-len(rows) // _JUDGES)
     scale = LocalScale(covariance, positions, sizes, 1.0)
-    scale = scale.reaching_half_of_its_neighbors(data.sites.positions[:: -(-len(data.sites) // _JUDGES)])
+    scale = scale.reaching_half_of_its_neighbors(model.unknowns.survey.sample)
     judges, stds = sizes[::step], scale.held_out_singly(step)
     factor = math.sqrt(np.mean((judges / stds) ** 2) / np.mean(judges**2)) * unit
     before = gaussian_crps(judges, np.full(len(judges), unit))

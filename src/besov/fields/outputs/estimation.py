@@ -47,7 +47,7 @@ def estimate_outputs(
     observed, caveats = measurements.observed, []
     require_values(measurements)
     if noise_std is None and (copies := _copies(measurements, shared.sites.positions)).any():
-        caveats.append(estimation._COPIES.format(copies.any(axis=1).sum()))
+        caveats.append(estimation.COPIES.format(copies.any(axis=1).sum()))
         shared = shared.where((observed & ~copies).sum(axis=1) > 0)
         measurements = measurements.without(copies)
         observed = measurements.observed
@@ -62,11 +62,11 @@ def estimate_outputs(
     free = places - shared.design.shape[1]
     if places < 3 or free < 2:
         guess = _assume(shared, space, kernel, noise_std, 4 * magnitudes**2, magnitudes / 5)
-        return Estimate(*guess, [*caveats, estimation._TOO_FEW.format(places)])
+        return Estimate(*guess, [*caveats, estimation.TOO_FEW.format(places)])
     if not np.nansum(residuals**2):
         rounding = 1e-15 * magnitudes
         guess = _assume(shared, space, kernel, noise_std, rounding**2, rounding)
-        return Estimate(*guess, [*caveats, estimation._CONSTANT])
+        return Estimate(*guess, [*caveats, estimation.CONSTANT])
 
     seen = _covariance(residuals, (_ROUNDING * magnitudes) ** 2)
     found, noise = _maximise(shared, space, measurements, residuals, seen, kernel, noise_std)
@@ -74,10 +74,10 @@ def estimate_outputs(
         found = _with_room(found, shared, seen.diagonal() * min(0.5, 4 / len(measurements)))
     # Each output has a variance and a noise, and a part in the shape.
     sites_per_parameter = free / (1 + (noise_std is None) + max(len(kernel.unknowns) - 2, 1) / space.outputs)
-    if kernel.variance_is_open and sites_per_parameter < estimation._ENOUGH_SITES_PER_PARAMETER:
+    if kernel.variance_is_open and sites_per_parameter < estimation.ENOUGH_SITES_PER_PARAMETER:
         factor = estimation.student_factor(sites_per_parameter)
         found, noise = found.scaled(factor**2), noise * (factor if noise_std is None else 1)
-        caveats.append(estimation._FEW.format(places, factor))
+        caveats.append(estimation.FEW.format(places, factor))
     return Estimate(found, noise, caveats)
 
 

@@ -97,14 +97,14 @@ def maximise(
         data=data,
         own_noise=own_noise,
     )
-    starts = search._starts(unknowns, search._STARTS)
+    starts = search.starting_points(unknowns, search.STARTS)
     guess = kernel.filled(unknowns.values(unknowns.start(0.5, 1, 1)))
     # The search steps round parameters that are refused, but the user must see a refusal of the first.
     guess.on(domain)
     stages = likelihoods(data.sites, data.residuals, errors, data.design, lambda: guess.on(domain))
     with serial_blas():
         for likelihood in stages:
-            best = search._descend(unknowns, likelihood, starts)
+            best = search.descend(unknowns, likelihood, starts)
             guess, starts = best.parameters.kernel, [best.x]
     if noise_std is None:
         noise_std = best.parameters.noise_std if one_noise else np.exp(best.x[-space.outputs :] / 2)

@@ -22,7 +22,7 @@ _CONSTANT = 2e-12
 def survey_places(data: Data, values: Floats) -> Survey:
     survey = take_survey(data.sites, values)
     if isinstance(data.domain, Discrete):
-        return survey._replace(spans=discrete_search._spans(data.domain, len(data.sites)))
+        return survey._replace(spans=discrete_search.spans_of(data.domain, len(data.sites)))
     return survey
 
 

@@ -20,7 +20,7 @@ from besov.fields.outputs.gapped_group import GappedGroup, Product, Slopes, Weig
 from besov.fields.outputs.groups import choose_groups
 from besov.fields.outputs.shapes import Shape, survey_places
 from besov.fields.outputs.variance_components import root_of
-from besov.fields.scoring import _bounded_step
+from besov.fields.scoring import bounded_step
 from besov.kernels import Coregional, Kernel, Sum
 from besov.threads import serial_blas, spread
 
@@ -152,7 +152,7 @@ class _Model:
         for _ in range(_MOST_STEPS):
             gradient, information = self._slopes(x, weighed)
             limits = [term.limits(logs, root) for term, logs, root in self.parts(x)]
-            step = _bounded_step(
+            step = bounded_step(
                 gradient, information, *np.hstack([*limits, np.outer(_NOISE_STEPS, self.noise(x))])
             )
             for share in _BACKTRACKING:
