@@ -268,3 +268,9 @@ def test_the_native_norm_takes_the_kernels_of_default_fits():
     multiplier = np.mean(bands.on(circle)([0], x) * np.cos(x))
     norm = bv.analysis.native_norm(np.cos, circle, kernel=bv.kernels.Adapted(bands, "constant"))
     assert norm == pytest.approx((2 * multiplier) ** -0.5, rel=1e-5)
+
+
+def test_a_covering_number_is_for_one_output():
+    pair = bv.Coregional(bv.Matern(nu=1.5, length=1, variance=1), np.eye(2))
+    with pytest.raises(bv.InputError, match="single output"):
+        bv.analysis.covering_number(bv.Torus(1), pair, 0.4)

@@ -221,3 +221,12 @@ def test_error_bars_widen_at_a_sharp_feature():
     assert 0.5 < np.abs((field.mean(x) - 1 / (1 + 25 * x**2)) / field.std(x)).max() < 2.5
     again = bv.least_squares(line, sites, values, kernel=field.kernel, noise_std=0)
     assert_allclose(again.std(x), field.std(x))
+
+
+def test_a_site_of_no_weight_leaves_the_error_bars_alone():
+    circle, rng = bv.Torus(1), np.random.default_rng(0)
+    x, values, kernel = rng.random(30), rng.normal(size=30), bv.Matern(nu=1.5, length=0.2)
+    values[0] = 1e6
+    weighted = bv.least_squares(circle, x, values, degree=2, kernel=kernel, weights=np.arange(30) > 0)
+    without = bv.least_squares(circle, x[1:], values[1:], degree=2, kernel=kernel)
+    assert_allclose(weighted.std(x), without.std(x), rtol=1e-6)

@@ -24,6 +24,7 @@ from besov.fields import fit
 from besov.kernels import Kernel
 from besov.kernels.base import require_domain
 from besov.kernels.besov import untruncated
+from besov.kernels.required import require_scalar
 from besov.spectra import Spectrum
 
 _MOST_COVERING_SITES = 1024
@@ -96,7 +97,7 @@ def covering_number(
         raise InputError(
             f"The bound holds for eta up to half the radius, which is {radius / 2:g}, not {eta:g}."
         )
-    region, kernel = read_region(require_domain(domain), None, bounds), untruncated(_require_kernel(kernel))
+    region, kernel = read_region(require_domain(domain), None, bounds), untruncated(require_scalar(kernel))
     covariance = kernel.on(domain)
     _, largest = region.maximum(lambda points: covariance.diagonal(domain.embed(points)), FEWEST_PROBES)
 
@@ -137,20 +138,16 @@ class _Squared(Spectrum):
         return self.root.detail
 
 
-def _require_kernel(kernel: object) -> Kernel:
-    if not isinstance(kernel, Kernel):
-        raise InputError(
-            f"kernel must be one such as besov.Besov(sigma=2, length=1, variance=1), not {kernel!r}."
-        )
-    return kernel
-
-
 def _matrix(domain: Domain, points: ArrayLike, kernel: Kernel) -> Floats:
     sites = require_domain(domain).check(points)
     if not len(sites):
         raise InputError("There are no points. Give at least one.")
     require_few(len(sites), "Finding all the eigenvalues", "Ask about the densest part of them.")
-    return _require_kernel(kernel).on(domain)(sites)
+    if not isinstance(kernel, Kernel):
+        raise InputError(
+            f"kernel must be one such as besov.Besov(sigma=2, length=1, variance=1), not {kernel!r}."
+        )
+    return kernel.on(domain)(sites)
 
 
 def _is_resolved(eigenvalue: float, matrix: Floats) -> bool:

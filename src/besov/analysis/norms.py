@@ -118,7 +118,11 @@ def norm(
         bounds: In Euclidean space, a (low, high) per coordinate. By default those of a field's sites.
         cells: About how many points the grid has.
     """
-    sigma = as_number(getattr(_own_besov(source), "sigma", None) if sigma is None else sigma, "sigma")
+    if sigma is None and (sigma := _own_besov(source).sigma) is None:
+        raise InputError(
+            "Give sigma, the smoothness of the norm. Only a field with a Besov kernel has its own."
+        )
+    sigma = as_number(sigma, "sigma")
     p, q = as_number(p, "p", above=1, or_equal=True, infinite=True), as_number(q, "q", infinite=True)
     sampled = _sample(source, domain, bounds, cells)
     length, b = _scales(source, sampled, length, b)
@@ -220,13 +224,13 @@ def _values(source: Any, domain: Domain, points: Floats) -> Floats:
     return values
 
 
-def _own_besov(source: Source) -> Besov | None:
+def _own_besov(source: Source) -> Besov:
     kernel = source.kernel if isinstance(source, Field) and not has_weights(source) else None
-    return kernel if isinstance(kernel, Besov) else None
+    return kernel if isinstance(kernel, Besov) else Besov()
 
 
 def _scales(source: Source, sampled: _Sampled, length: float | None, b: float | None) -> tuple[float, float]:
-    own = _own_besov(source) or Besov()
+    own = _own_besov(source)
     usual = own.length if isinstance(own.length, float) else sampled.grid.unit
     return as_number(usual if length is None else length, "length"), Besov(b=own.b if b is None else b).b
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from besov.arrays import Floats
 from besov.covariances.jacobi import polynomials
 from besov.domains import Box, Discrete, Domain, Jacobi, Sphere, Torus
+from besov.domains.cyclic import Cyclic
 from besov.errors import InputError
 from besov.threads import thread_count
 
@@ -55,9 +56,10 @@ def _(domain: Sphere, cells: int) -> Expansion:
         return scales * sht.analysis_2d(map=np.ascontiguousarray(values.T)[None], **options)[0]
 
     def synthesise(coefficients: NDArray[Any]) -> Floats:
-        return sht.synthesis_2d(alm=(coefficients / scales)[None], ntheta=rings, nphi=2 * rings, **options)[
-            0
-        ].T
+        (values,) = sht.synthesis_2d(
+            alm=(coefficients / scales)[None], ntheta=rings, nphi=2 * rings, **options
+        )
+        return values.T
 
     lines = [np.arange(-rings, rings) * 180 / rings, np.degrees(np.arcsin(heights))]
     frequencies = np.sqrt(degrees * (degrees + 1.0)) / domain.radius
@@ -77,6 +79,10 @@ def _(domain: Torus, cells: int) -> Expansion:
         lambda coefficients: fft.ifftn(coefficients, norm="forward").real,
         max(domain.periods) / (2 * math.pi),
     )
+
+
+# It is a kind of torus, but has no points between the whole ones.
+expansion.register(Cyclic, expansion.dispatch(Domain))
 
 
 @expansion.register

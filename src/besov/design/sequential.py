@@ -19,6 +19,7 @@ from besov.fields.solution import Solution
 from besov.fields.survey import take_survey
 from besov.kernels import Kernel, Matern
 from besov.kernels.besov import untruncated
+from besov.kernels.required import require_scalar
 from besov.solvers import Sites, solve
 from besov.solvers.dense import whiten
 
@@ -145,10 +146,8 @@ def greedy(
 
 def _blank(domain: Domain, sites: Floats, pool: Floats, kernel: Kernel | None, noise_std: float) -> Field:
     """Return a field that is as certain as one measured at the sites would be."""
-    kernel = Matern(nu=1.5) if kernel is None else kernel
-    if not isinstance(kernel, Kernel):
-        raise InputError(f"kernel must be one such as besov.Besov(sigma=2), not {kernel!r}.")
-    if (kernel := untruncated(kernel)).unknowns:
+    kernel = Matern(nu=1.5) if kernel is None else untruncated(require_scalar(kernel))
+    if kernel.unknowns:
         survey = take_survey(Sites(domain, domain.embed(pool)), np.ones(len(pool)))
         searches = kernel.searches(survey, stretch=1)
         kernel = kernel.filled({name: search.origin + search.start for name, search in searches.items()})

@@ -119,9 +119,8 @@ class Aliasing(LinearPosterior):
         leverages = method.weights * np.concatenate(squares)
         spare = np.where(leverages < 1 - 1e-9, 1 - leverages, np.nan)
         variances = self.variance(x, problem.design) + problem.noise - 2 * leverages * self._white_stds**2
-        return (problem.values - self.mean(x, problem.design)) / spare, np.where(
-            variances > 0, variances, np.nan
-        ) / spare**2
+        errors = (problem.values - self.mean(x, problem.design)) / spare
+        return errors, np.where(variances > 0, variances, np.nan) / spare**2
 
 
 class SimulatedAliasing(Aliasing):

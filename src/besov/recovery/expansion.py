@@ -116,7 +116,7 @@ class Expansion(Recovered[Projection]):
         if not (spare := sites - len(self.basis)):
             return model
         residuals = self.values - self._method.evaluate(self._coefficients, positions)[:, 0]
-        magnitude = float(np.abs(self.values).max()) or 1.0
+        magnitude = float(np.abs(self.values[self._method.counted]).max()) or 1.0
         rounding = magnitude * (_TRANSFORM_ERROR if self.basis.series else _ROUNDING)
         # The fit absorbs its share of whatever is white.
         seen, share = max(weights @ residuals**2, rounding**2), spare / sites
@@ -139,7 +139,7 @@ class Expansion(Recovered[Projection]):
         """Let the error bars follow the residuals: a series errs most near sharp features."""
         if any(isinstance(part.domain, Discrete) for part in factors(self.domain)):
             return kernel
-        rows = np.flatnonzero(self._method.weights)
+        rows = np.flatnonzero(self._method.counted)
         rows = rows[:: -(-len(rows) // _MOST_ROUGHNESSES)]
         positions, noise = (
             self._method.positions[rows],

@@ -130,10 +130,11 @@ class Recovered(Field, ABC, Generic[OwnMethod]):
     @cached_property
     def _settled(self) -> Model:
         """The model with all of its parameters."""
-        model, measurements, positions = self._model, self._measurements, self._method.positions
+        model, counted = self._model, self._method.counted
         estimated = model.kernel.unknowns + ("noise_std",) * (model.noise_std is None)
         if not estimated:
             return model
+        measurements, positions = self._measurements.where(counted), self._method.positions[counted]
         if model.noise_std == 0:
             measurements = measurements.where(~find_repeats(self.domain, measurements, positions))
         data = Data.of(self.domain, measurements, "constant" if self._reproduces_constants else None)

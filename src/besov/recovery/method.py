@@ -15,6 +15,11 @@ class Method(ABC):
     name: ClassVar[str]
     positions: Floats
 
+    @property
+    def counted(self) -> NDArray[np.bool_]:
+        """Which sites have a say."""
+        return np.ones(len(self.positions), bool)
+
     @abstractmethod
     def solve(self, columns: Floats) -> Floats:
         """Return a column of coefficients for each column of values at the sites."""

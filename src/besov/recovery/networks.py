@@ -17,6 +17,7 @@ from besov.errors import InputError, SolveError
 from besov.fields.repeats import find_repeats
 from besov.kernels import Kernel, Matern, MixedSobolev
 from besov.kernels.base import require_domain
+from besov.kernels.required import require_scalar
 from besov.progress import announce
 from besov.recovery.field import Model, Recovered, read_samples
 from besov.recovery.interpolation import Interpolation
@@ -73,9 +74,7 @@ def network(
     beta = domain.dimension / 2 + 1 if beta is None else as_number(beta, "beta", above=domain.dimension / 2)
     alpha = beta + 1 if alpha is None else as_number(alpha, "alpha, which must exceed beta,", above=beta)
     length = domain.reach / math.pi if length is None else as_number(length, "length")
-    gamma, kernel = as_number(gamma, "gamma", above=1), Matern() if kernel is None else kernel
-    if not isinstance(kernel, Kernel) or not kernel.is_scalar:
-        raise InputError(f"kernel must be one for a single output, such as besov.Matern(), not {kernel!r}.")
+    gamma, kernel = as_number(gamma, "gamma", above=1), Matern() if kernel is None else require_scalar(kernel)
     if trend not in (None, "auto", "constant") or (trend == "constant" and products is not None):
         raise InputError(
             f'A network takes trend="auto", None or, without products, "constant"; not {trend!r}.'

@@ -57,8 +57,12 @@ class Projection(Method):
     weights: Floats
 
     def __post_init__(self) -> None:
-        if (sites := np.count_nonzero(self.weights)) < len(self.basis):
+        if (sites := np.count_nonzero(self.counted)) < len(self.basis):
             raise InputError(f"{sites:,} sites cannot determine {len(self.basis):,} functions. {_REMEDY}")
+
+    @property
+    def counted(self) -> NDArray[np.bool_]:
+        return self.weights > 0
 
     @property
     def _work(self) -> float:

@@ -54,16 +54,16 @@ def read_design(
     """Return the basis and the weights: those given, or else those that the points came with."""
     count, basis = len(require_domain(domain).shaped(points, "points")), None
     if isinstance(points, WeightedSites):
-        if points.basis.domain != domain:
-            raise InputError(f"These sites were drawn on {points.basis.domain!r}, not on {domain!r}.")
+        own = points.basis
+        if own.domain != domain:
+            raise InputError(f"These sites were drawn on {own.domain!r}, not on {domain!r}.")
         weights = points.weights if weights is None else weights
         if size is None and degree is None:
-            basis, size = points.basis if kernel is None else None, len(points.basis)
-        kernel = points.basis.kernel if kernel is None else kernel
+            size = len(own)
+            basis = own if kernel is None else None
+        kernel = own.kernel if kernel is None else kernel
     basis = basis or eigenbasis(domain, size=size, degree=degree, kernel=kernel)
-    weights = (
-        np.full(count, 1 / max(count, 1)) if weights is None else np.array(as_floats(weights, "weights"))
-    )
+    weights = np.ones(count) / max(count, 1) if weights is None else as_floats(weights, "weights").copy()
     if weights.shape != (count,):
         raise InputError(f"weights has shape {weights.shape} for {count:,} points. Give one per point.")
     require(

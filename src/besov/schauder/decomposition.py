@@ -19,6 +19,7 @@ from besov.arrays import Floats, Indices, as_floats, slices
 from besov.domains import Euclidean
 from besov.errors import InputError
 from besov.kernels import Kernel
+from besov.kernels.required import require_scalar
 from besov.limits import require_memory
 from besov.schauder.basis import Basis
 from besov.seeds import Seed, Streams
@@ -149,7 +150,7 @@ def decompose(covariance: Kernel | CovarianceFunction, basis: Basis) -> Decompos
     if not isinstance(basis, Basis):
         raise InputError(f"basis must be one such as besov.schauder.Basis(level=8), not {basis!r}.")
     if isinstance(covariance, Kernel):
-        covariance = covariance.on(Euclidean(basis.dimension))
+        covariance = require_scalar(covariance).on(Euclidean(basis.dimension))
     if not callable(covariance):
         raise InputError(f"covariance must be a kernel or a function, not {type(covariance).__name__}.")
     nothing = _Factor(np.empty((0, 0)), np.empty(0, np.int64), 0.0)
