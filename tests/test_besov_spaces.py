@@ -241,7 +241,7 @@ def test_a_norm_that_the_grid_cannot_resolve_is_flagged():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: norm(np.cos, CIRCLE), "sigma must be"),
+        (lambda: norm(np.cos, CIRCLE), "Give sigma"),
         (lambda: norm(np.cos, CIRCLE, sigma=1, p=0.5), "p must be"),
         (lambda: norm(np.cos, bv.Euclidean(1), sigma=1), "give the bounds"),
         (lambda: norm(np.cos, bv.Rotations(), sigma=1), "no transform"),

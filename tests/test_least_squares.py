@@ -225,8 +225,8 @@ def test_error_bars_widen_at_a_sharp_feature():
 
 def test_a_site_of_no_weight_leaves_the_error_bars_alone():
     circle, rng = bv.Torus(1), np.random.default_rng(0)
-    x, values, kernel = rng.random(30), rng.normal(size=30), bv.Matern(nu=1.5, length=0.2)
-    values[0] = 1e6
+    x, kernel = rng.random(30), bv.Matern(nu=1.5, length=0.2)
+    values = np.append(1e6, np.sin(2 * np.pi * x[1:]) + rng.normal(0, 0.2, 29))
     weighted = bv.least_squares(circle, x, values, degree=2, kernel=kernel, weights=np.arange(30) > 0)
     without = bv.least_squares(circle, x[1:], values[1:], degree=2, kernel=kernel)
     assert_allclose(weighted.std(x), without.std(x), rtol=1e-6)

@@ -62,7 +62,7 @@ class Density:
         if self.band is not None or np.abs(masses - masses[0].real).sum() >= _TAIL:
             return False
         on_axis = np.linalg.norm(self.thinnest) * np.eye(self.dimension)[0]
-        return bool(np.isclose(*self._sizes(np.array([self.thinnest, on_axis])), 1e-6, 0))
+        return math.isclose(*self._sizes(np.array([self.thinnest, on_axis])), rel_tol=1e-6)
 
     @cached_property
     def typical(self) -> float:

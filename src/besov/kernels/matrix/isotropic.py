@@ -43,7 +43,7 @@ class Isotropic(NamedTuple):
 
         masses = u**dimension * np.einsum("kii->ik", along_axis(u))
         is_rough = np.any(np.abs(np.diff(masses, _DIFFERENCES)).max(axis=1) > _SMOOTH * masses.sum(axis=1))
-        peak = 2 * np.pi * np.linalg.norm(density.thinnest, keepdims=True)
+        peak = 2 * np.pi * np.linalg.norm([density.thinnest], axis=1)
         tops = peak**dimension * along_axis(peak)[0].diagonal()
         seen = np.array([np.interp(peak[0], u, own) for own in masses])
         if is_rough or np.any(tops - seen > _UNSEEN * masses.max(axis=1)):
