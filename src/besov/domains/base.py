@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from besov.arrays import Floats, as_floats, require
+from besov.domains.names import column_order
 from besov.errors import InputError
 
 
@@ -48,7 +49,7 @@ class Domain(ABC):
         return "constant"
 
     def shaped(self, points: ArrayLike, name: str) -> Floats:
-        """Return `points` as an (n, len(axes)) array."""
+        """Return `points` as an (n, len(axes)) array. A table's longitude and latitude are found by name."""
         array, width = as_floats(points, name), len(self.axes)
         if array.ndim < 2 and (width == 1 or array.size in (0, width)):
             array = array.reshape(-1, width)
@@ -58,7 +59,7 @@ class Domain(ABC):
                 f"{name} has shape {array.shape}, but {self!r} needs (n, {width}): "
                 f"{', '.join(self.axes)}. {remedy}"
             )
-        return array
+        return array[:, column_order(self.axes, points.columns)] if hasattr(points, "columns") else array
 
     def check(self, points: ArrayLike, name: str = "points") -> Floats:
         """Return `points` in shape, or raise an `InputError` naming the rows that are not on the domain."""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 _PLACE = r"((decimal|station|site|gps) ?)?"
 _DEGREES = r"( ?(deg|degrees?|dd|decimal|dms|wgs ?84))*"
@@ -24,3 +25,11 @@ def axis_of(name: str) -> str | None:
     """Return the axis that a column's name stands for: lon, lat, x, y, z or none."""
     words = " ".join(re.findall(r"[^\W_]+", fold(name)))
     return next((axis for axis, spelling in _SPELLINGS.items() if re.fullmatch(spelling, words)), None)
+
+
+def column_order(axes: Sequence[str], names: Sequence[object]) -> list[int]:
+    """Return a column for each axis: those named for longitude and latitude, and the others in turn."""
+    meanings = [axis_of(str(name)) for name in names]
+    named = {axis: meanings.index(axis) for axis in ("lon", "lat") if axis in axes and axis in meanings}
+    others = (index for index in range(len(names)) if index not in named.values())
+    return [named.pop(axis) if axis in named else next(others) for axis in axes]

@@ -1,0 +1,93 @@
+"""Features used together, against the same answer reached another way."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import besov as bv
+from besov.kernels import Adapted
+
+PLANE, GLOBE = bv.Euclidean(2), bv.Sphere()
+KERNEL = bv.Matern(nu=2.5, length=0.5, variance=1)
+
+_rng = np.random.default_rng(0)
+SITES, TARGETS, HEIGHTS = _rng.random((40, 2)), _rng.random((4, 2)), _rng.normal(size=44)
+VALUES = np.sin(4 * SITES) + _rng.normal(0, 0.1, (40, 2))
+ERRORS = _rng.uniform(0, 0.1, (40, 2))
+ADAPTED = Adapted(KERNEL, "linear", SITES, 0.3 + SITES[:, 0], 0.3)
+SEVERAL = {
+    "independent": bv.Independent([KERNEL, bv.Multiscale(weights=(0.5, 0.3, 0.1), length=0.5)]),
+    "two scales": bv.Coregional(KERNEL, [[1, 0.8], [0.8, 2]])
+    + bv.Coregional(bv.Matern(nu=0.5, length=0.2, variance=1), [[0.1, 0], [0, 0.3]]),
+    "wind": bv.CurlFree(0.02 * KERNEL) + bv.DivergenceFree(0.05 * KERNEL),
+}
+
+
+@pytest.mark.parametrize("kernel", SEVERAL.values(), ids=SEVERAL)
+def test_gaps_with_errors_covariates_and_a_transform_give_lognormal_kriging(kernel, tmp_path):
+    logs = np.where(np.arange(80).reshape(40, 2) % 7, VALUES, np.nan)
+    field = bv.fit(
+        PLANE,
+        SITES,
+        np.exp(logs),
+        kernel=kernel,
+        noise_std=0.1,
+        error_std=ERRORS * np.exp(VALUES),
+        covariates=HEIGHTS[:40],
+        trend="constant",
+        transform="log",
+    )
+
+    seen, new = np.flatnonzero(~np.isnan(logs)), np.arange(80, 88)
+    prior = kernel.on(PLANE)(np.vstack([SITES, TARGETS]), np.vstack([SITES, TARGETS]))
+    trend = np.kron(np.column_stack([np.ones(44), HEIGHTS]), np.eye(2))
+    among = prior[np.ix_(seen, seen)] + np.diag(0.01 + ERRORS.flat[seen] ** 2)
+    system = np.block([[among, trend[seen]], [trend[seen].T, np.zeros((4, 4))]])
+    sides = np.vstack([prior[np.ix_(seen, new)], trend[new].T])
+    weights = np.linalg.solve(system, sides)
+    covariance = prior[np.ix_(new, new)] - sides.T @ weights
+    mean = np.exp(logs.flat[seen] @ weights[: len(seen)] + covariance.diagonal() / 2)
+
+    field.save(tmp_path / "field.besov")
+    for each in field, bv.load(tmp_path / "field.besov"), pickle.loads(pickle.dumps(field)):
+        assert_allclose(each.mean(TARGETS, covariates=HEIGHTS[40:]).ravel(), mean, rtol=1e-5)
+        found = each.covariance(TARGETS, covariates=HEIGHTS[40:])
+        assert_allclose(found, np.outer(mean, mean) * np.expm1(covariance), atol=1e-5)
+
+
+def test_longitude_and_latitude_are_found_by_name_wherever_points_are_taken():
+    points = 80 * SITES
+    table = pd.DataFrame({"Latitude": points[:, 1], "lon": points[:, 0]})
+    field = bv.fit(GLOBE, points[:20], VALUES[:20, 0], kernel=KERNEL, noise_std=0.1)
+    for result in (
+        lambda given: KERNEL.on(GLOBE)(given, points),
+        lambda given: bv.design.greedy(field, 3, candidates=given).points,
+        lambda given: bv.design.greedy(GLOBE, 3, sites=given[:9], candidates=points).points,
+        lambda given: bv.analysis.worst_case_error(field, given),
+        lambda given: bv.analysis.stability(GLOBE, given, KERNEL).condition,
+    ):
+        assert_allclose(result(table), result(points))
+    through_time = bv.Product(GLOBE, bv.Euclidean(1))
+    assert_allclose(through_time.check(table.assign(day=3)), np.column_stack([points, np.full(40, 3)]))
+
+
+def test_an_adapted_kernel_keeps_its_trend_and_roughness_for_each_of_several_outputs():
+    both = bv.fit(PLANE, SITES, VALUES, kernel=ADAPTED, noise_std=0.1)
+    alone = bv.fit(PLANE, SITES, VALUES[:, 1], kernel=ADAPTED, noise_std=0.1)
+    assert_allclose(both.mean(TARGETS)[:, 1], alone.mean(TARGETS))
+    assert_allclose(both.std(TARGETS)[:, 1], alone.std(TARGETS))
+
+
+def test_a_gradient_takes_the_covariates_and_holds_them_fixed():
+    field = bv.fit(PLANE, SITES, VALUES[:, 0], kernel=ADAPTED, noise_std=0.1, covariates=HEIGHTS[:40])
+    ahead, behind = (field.mean(TARGETS + [step, 0], covariates=HEIGHTS[40:]) for step in (1e-5, -1e-5))
+    slope = field.gradient(TARGETS, covariates=HEIGHTS[40:]).mean[:, 0]
+    assert_allclose(slope, (ahead - behind) / 2e-5, atol=1e-3)
+
+
+def test_a_list_of_kernels_is_pointed_to_independent():
+    with pytest.raises(bv.InputError, match="Independent"):
+        bv.fit(PLANE, SITES, VALUES, kernel=[KERNEL, KERNEL])
