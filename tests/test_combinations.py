@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 import besov as bv
 from besov.kernels import Adapted
@@ -35,7 +36,7 @@ def test_gaps_with_errors_covariates_and_a_transform_give_lognormal_kriging(kern
         np.exp(logs),
         kernel=kernel,
         noise_std=0.1,
-        error_std=ERRORS * np.exp(VALUES),
+        error_std=np.sinh(ERRORS) * np.exp(VALUES),  # whose logs have the errors ERRORS
         covariates=HEIGHTS[:40],
         trend="constant",
         transform="log",
@@ -83,7 +84,7 @@ def test_an_adapted_kernel_keeps_its_trend_and_roughness_for_each_of_several_out
 
 def test_a_gradient_takes_the_covariates_and_holds_them_fixed():
     field = bv.fit(PLANE, SITES, VALUES[:, 0], kernel=ADAPTED, noise_std=0.1, covariates=HEIGHTS[:40])
-    ahead, behind = (field.mean(TARGETS + [step, 0], covariates=HEIGHTS[40:]) for step in (1e-5, -1e-5))
+    ahead, behind = (field.mean(np.add(TARGETS, [step, 0]), covariates=HEIGHTS[40:]) for step in (1e-5, -1e-5))
     slope = field.gradient(TARGETS, covariates=HEIGHTS[40:]).mean[:, 0]
     assert_allclose(slope, (ahead - behind) / 2e-5, atol=1e-3)
 
@@ -91,3 +92,9 @@ def test_a_gradient_takes_the_covariates_and_holds_them_fixed():
 def test_a_list_of_kernels_is_pointed_to_independent():
     with pytest.raises(bv.InputError, match="Independent"):
         bv.fit(PLANE, SITES, VALUES, kernel=[KERNEL, KERNEL])
+
+
+def test_the_sparse_solver_says_which_fits_of_several_outputs_it_takes():
+    path = bv.Graph(sparse.diags_array([np.ones(39)] * 2, offsets=[1, -1]))
+    with pytest.raises(bv.InputError, match="one Coregional term"):
+        bv.fit(path, np.arange(40), VALUES, kernel=SEVERAL["two scales"], noise_std=0.1, solver="sparse")

@@ -31,5 +31,5 @@ def column_order(axes: Sequence[str], names: Sequence[object]) -> list[int]:
     """Return a column for each axis: those named for longitude and latitude, and the others in turn."""
     meanings = [axis_of(str(name)) for name in names]
     named = {axis: meanings.index(axis) for axis in ("lon", "lat") if axis in axes and axis in meanings}
-    others = (index for index in range(len(names)) if index not in named.values())
-    return [named.pop(axis) if axis in named else next(others) for axis in axes]
+    others = [index for index in range(len(names)) if index not in named.values()]
+    return [named.pop(axis) if axis in named else others.pop(0) for axis in axes]

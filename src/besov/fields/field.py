@@ -278,13 +278,14 @@ class Field:
         test = read_test_set(self, points, values, error_std, covariates, folds is not None or bool(blocks))
         return self._validate(test, folds, blocks, rng)
 
-    def gradient(self, targets: ArrayLike) -> Estimate:
+    def gradient(self, targets: ArrayLike, *, covariates: ArrayLike | None = None) -> Estimate:
         """Return the mean and the std of the derivatives along each axis, which is the last of their shape.
 
-        On the sphere they are eastward and northward, per unit of the radius. Covariates are held fixed.
-        A kernel that is too rough for the field to have a gradient is refused.
+        On the sphere they are eastward and northward, per unit of the radius. Covariates are held fixed,
+        so they may be left out. A kernel that is too rough for the field to have a gradient is refused.
         """
-        return derivatives.gradient(self._solution, self._places(targets), self.shape)
+        points = self._places(targets) if covariates is None else self._read(targets, covariates)[0]
+        return derivatives.gradient(self._solution, points, self.shape)
 
     def divergence(self, targets: ArrayLike) -> Estimate:
         """Return the mean and the std of a vector field's divergence."""

@@ -25,7 +25,7 @@ from besov.fields.repeats import find_repeats
 from besov.fields.report import Report
 from besov.fields.requests import Fitted, Request
 from besov.fields.skewed import SkewedField, transformed
-from besov.kernels import Independent, Kernel
+from besov.kernels import Adapted, Independent, Kernel
 from besov.kernels.base import require_domain
 from besov.solvers import check_solver
 
@@ -75,6 +75,7 @@ def fit(
     if not isinstance(kernel, Kernel | None):
         raise InputError(
             f"kernel must be one such as besov.Matern() or besov.Besov(sigma=2), not {kernel!r}."
+            + " For one per output, use besov.Independent([...])." * isinstance(kernel, list | tuple)
         )
     tolerance = None if tolerance is None else as_number(tolerance, "tolerance")
     points, values, error_std, covariates, labels = tables.unpack(
@@ -111,6 +112,8 @@ def _fitted(request: Request) -> Fitted:
         return choose_for_outputs(request)
     if isinstance(kernel, Independent):
         return fit_alone(request, kernel.parts)
+    if isinstance(kernel, Adapted):
+        return fit_alone(request, [kernel] * request.measurements.values.shape[1])
     return fit_together(request, kernel)
 
 

@@ -5,6 +5,7 @@ from importlib import import_module
 from besov.covariances.compiled import Compiled
 from besov.covariances.warped import Viewed
 from besov.domains import Discrete
+from besov.domains.components import Components
 from besov.errors import InputError
 from besov.limits import require_memory
 from besov.solvers.base import Posterior, Problem, State
@@ -36,6 +37,11 @@ def solve(problem: Problem, solver: str) -> Posterior:
     if solver in ("neighbors", "iterative") and not compiled:
         raise InputError(
             f'solver="{solver}" cannot work with this kernel on {problem.sites.domain!r}. Use solver="auto".'
+        )
+    if solver == "sparse" and isinstance(problem.sites.domain, Components):
+        raise InputError(
+            'solver="sparse" takes several outputs only on a graph or a mesh, with an Independent kernel or '
+            'with one Coregional term and no gaps. Use solver="auto".'
         )
     if solver != "auto":
         return _posterior_class(solver, problem).solve(problem)
