@@ -75,8 +75,9 @@ def choose_columns(
     if ordered and len(offered) == len(axes):
         if any(offered[index] != column for index, column in enumerate(fitted) if column in offered):
             require_columns(fitted, offered, name)
-        # Only on the sphere is one order wrong, since x and y can trade places.
-        found = [column if axis in ("lon", "lat") else None for axis, column in zip(axes, found, strict=True)]
+        # A lone y may come first, as in a section through y and z.
+        placed = ("lon", "lat", "x", "y") if _like("x", offered) and _like("y", offered) else ("lon", "lat")
+        found = [column if axis in placed else None for axis, column in zip(axes, found, strict=True)]
         others = (column for column in offered if column not in found)
         return tuple(column or next(others) for column in found)
     if not all(found):

@@ -48,8 +48,16 @@ def read_angles(table: Table, columns: Sequence[int], notation: Notation) -> lis
     lat, after_lat = _with_parts(table, columns[1], notation, "latitude")
     east, north = _signs(table, after_lon, "EW"), _signs(table, after_lat, "NS")
     if east is None or north is None:
-        return [lon, lat]
+        return [_as_headed(table, columns[0], lon, "west"), _as_headed(table, columns[1], lat, "south")]
     return [np.where(lon < 0, lon, lon * east), np.where(lat < 0, lat, lat * north)]
+
+
+def _as_headed(table: Table, column: int, angles: Floats, side: str) -> Floats:
+    """Return angles that have no signs as negative, if their name or unit gives that side alone."""
+    titles = (table.header.names[column], *table.header.units[column : column + 1])
+    words = set(re.findall("[a-z]+", " ".join(map(fold, titles)).replace("deg", " ")))
+    sides = words & {"e", "w", "n", "s", "east", "west", "north", "south"}
+    return -angles if sides and sides <= {side, side[0]} and not (angles < 0).any() else angles
 
 
 def _with_parts(table: Table, column: int, notation: Notation, name: str) -> tuple[Floats, int]:

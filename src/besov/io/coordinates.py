@@ -43,7 +43,7 @@ def choose_coordinates(
             )
         domain = "plane"
     if domain == "plane":
-        return Euclidean(len(columns)), columns
+        return Euclidean(len(columns)), _x_first(header, columns)
     if len(columns) != 2:
         raise InputError(f"The Earth needs two coordinates, longitude and latitude, not {listing(chosen)}.")
     return EARTH, _longitude_first(header, columns)
@@ -65,7 +65,9 @@ def match_coordinates(
         if len(names) != len(domain.axes):
             raise InputError(f"--coords must name one column for each of {listing(fitted or domain.axes)}.")
         columns = _named(header, names)
-        return _longitude_first(header, columns) if on_sphere else columns
+        if on_sphere:
+            return _longitude_first(header, columns)
+        return _x_first(header, columns) if axis_of((fitted or domain.axes)[0]) in ("x", "lon") else columns
     columns = []
     for axis, name in zip(domain.axes, fitted or domain.axes, strict=True):
         column = header.lookup(name)
@@ -107,6 +109,12 @@ def _named(header: Header, names: Sequence[str]) -> list[int]:
 def _longitude_first(header: Header, columns: list[int]) -> list[int]:
     first, second = (axis_of(header.names[column]) for column in columns)
     return columns[::-1] if first == "lat" or second == "lon" else columns
+
+
+def _x_first(header: Header, columns: list[int]) -> list[int]:
+    """Put y, x in the order of the plane's axes, or else a grid would hold each under the other's name."""
+    axes = [axis_of(header.names[column]) for column in columns[:2]]
+    return [*columns[1::-1], *columns[2:]] if axes in (["y", "x"], ["lat", "lon"]) else columns
 
 
 def _only(header: Header, axis: str | None, taken: Collection[int]) -> int | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from besov.arrays import Floats
 from besov.domains import Domain
+from besov.domains.nearest import search_tree
 from besov.errors import InputError
 from besov.fields import Field, grids
 from besov.io.results import OUTPUT, REALIZATION, realization_coordinate
@@ -97,11 +98,9 @@ def evaluate(
 
 def is_within(domain: Domain, sites: Floats, points: Floats, reach: float) -> Mask:
     """Mark the points that have a site within some distance in space, at whatever time."""
-    from scipy.spatial import KDTree
-
     space = grids.space_of(domain) or domain
     here, there = (space.embed(places[:, : len(space.axes)]) for places in (points, sites))
     ends = space.ray(np.array([0, min(reach, space.reach)]))
     chord = space.chords(ends[:1], ends[1:]).item() * (1 + 1e-12)
-    tree = KDTree(there, balanced_tree=False, boxsize=space.wraps if space.wraps.any() else None)
+    tree = search_tree(there, space.wraps)
     return np.isfinite(tree.query(here, distance_upper_bound=chord, workers=thread_count())[0])

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import math
 import sys
 import zlib
 from collections.abc import Callable
@@ -21,8 +22,6 @@ _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, "
 _BYTES_AT_ONCE = 2**27
 # A few accents among digits are too little to tell one code page from another, so only one is offered.
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-# Tables have more symbols and capitals than the prose that the default suits.
-_MOST_MESS = 1.0
 
 
 def require_size(path: Path, size: int) -> None:
@@ -44,8 +43,9 @@ def read_text(path: Path, encoding: str | None) -> str:
             return data.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             raise InputError(f"{path} cannot be read with --encoding {encoding} ({error}).") from None
+    # Tables do not look like prose, so the library gets no sample to judge: what decodes is right.
     match = from_bytes(
-        data, cp_isolation=_USUAL_ENCODINGS, threshold=_MOST_MESS, preemptive_behaviour=False
+        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_USUAL_ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None:
         raise InputError(

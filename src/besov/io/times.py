@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from besov.arrays import Floats
 from besov.errors import InputError
 from besov.io.numbers import to_number
-from besov.io.table import Table, quote
+from besov.io.table import Mask, Table, quote
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FORMAT = "Write the year first, as in 2011-07-01 or 2011-07-01T14:30."
+_LONE_DIGIT = re.compile(r"(?<=[- T])\d(?!\d)")
 _MOST_TIMES_MAPPED, _TIMES_SPREAD = 62, 12
 
 
@@ -33,7 +34,7 @@ def to_days(text: str, pattern: str | None = None) -> float:
     """Return the days since 1970 of a date in ISO form or in `pattern`, or NaN. The default zone is UTC."""
     with suppress(ValueError, re.error):
         text = text if pattern is None else datetime.strptime(text.strip(), pattern).isoformat()
-    text = text.strip().replace("/", "-")
+    text = _LONE_DIGIT.sub(r"0\g<0>", text.strip().replace("/", "-"))
     try:
         moment = datetime.fromisoformat(f"{text}-01" if len(text) == len("2011-07") else text)
     except ValueError:
@@ -41,7 +42,7 @@ def to_days(text: str, pattern: str | None = None) -> float:
     return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) / timedelta(days=1)
 
 
-def read_dates(table: Table, column: int, needed: NDArray[np.bool_], pattern: str | None) -> Floats:
+def read_dates(table: Table, column: int, needed: Mask, pattern: str | None) -> Floats:
     spellings, codes = table.spellings(column)
     days = np.array([to_days(text, pattern) for text in spellings])[codes]
     if (unread := np.flatnonzero(needed & np.isnan(days))).size:

@@ -65,7 +65,7 @@ def _only_table(path: Path, book: CalamineWorkbook) -> str:
 
 
 def _rows(book: CalamineWorkbook, name: str, count: int | None = None) -> list[Row]:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     top = (sheet.start or (0, 0))[0]
     margin = [Row(line + 1, []) for line in range(top)]
     rows = enumerate(sheet.to_python(nrows=count), top + 1)

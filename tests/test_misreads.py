@@ -1,0 +1,58 @@
+"""Input that is easy to take for something else."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import besov as bv
+from besov import io
+from besov.fields import Labels
+
+ROWS = "101,31,5\n102,33,6\n104,32,7\n"
+
+
+def read(folder, content, coordinates=(), value="3", **options):
+    (folder / "in.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    wanted = Labels(value=value, coordinates=coordinates)
+    return io.read_measurements(folder / "in.csv", wanted, io.Notation(), **options)
+
+
+def test_a_table_with_y_before_x_is_not_transposed():
+    table = pd.DataFrame({"y": [100, 101, 102], "x": [0, 2, 1], "v": [1, 2, 4]})
+    field = bv.fit(bv.Euclidean(2), table, "v", kernel=bv.Matern(nu=1.5, length=2, variance=1), noise_std=0)
+    grid = field.grid(1)
+    assert_allclose(grid["mean"].sel(x=2, y=101), 2)
+    assert_allclose(field.mean(grid), grid["mean"].values.ravel())
+
+
+@pytest.mark.parametrize("names", [("y", "x"), ("northing", "easting"), ("lat", "lon")])
+def test_coords_with_y_before_x_are_not_transposed(tmp_path, names):
+    data = read(tmp_path, f"{','.join(names)},v\n{ROWS}", names, domain="plane")
+    targets = io.read_targets(data.path, data.domain, data.labels, io.Notation(), names)
+    assert data.points[0].tolist() == targets.points[0].tolist() == [31, 101]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "first"),
+    [
+        ("Longitude (°W),Latitude (°S),v", ROWS, [-101, -31]),
+        ("lon,lat,v\ndegW,degN,m", ROWS, [-101, 31]),
+        ("lon (W),lat,v", ROWS.replace("10", "-10"), [-101, 31]),
+        ("lon (E/W),lat (N/S),v", ROWS, [101, 31]),
+    ],
+)
+def test_a_header_may_give_the_hemisphere(tmp_path, header, rows, first):
+    assert read(tmp_path, f"{header}\n{rows}", ("1", "2"), domain="earth").points[0].tolist() == first
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["n €", "Å"])
+def test_a_few_symbols_among_digits_are_decoded(tmp_path, name, encoding):
+    content = f"x,y,{name},place\n" + ROWS.replace("\n", f",{name}\n")
+    assert read(tmp_path, content.encode(encoding)).labels.value == name
+
+
+def test_dates_need_no_leading_zeros(tmp_path):
+    content = "x,y,v,day\n0,0,1,1970/1/2\n1,0,2,1970-1-3 6:00\n0,1,3,1970-01-03T00:00:00.5\n"
+    assert_array_equal(read(tmp_path, content, time="day").points[:, 2], np.array([1, 2.25, 2 + 0.5 / 86400]))
