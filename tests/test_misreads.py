@@ -1,12 +1,14 @@
 """Input that is easy to take for something else."""
 
+import dask
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import besov as bv
-from besov import io
+from besov import distributed, io
 from besov.fields import Labels
 
 ROWS = "101,31,5\n102,33,6\n104,32,7\n"
@@ -56,3 +58,10 @@ def test_a_few_symbols_among_digits_are_decoded(tmp_path, name, encoding):
 def test_dates_need_no_leading_zeros(tmp_path):
     content = "x,y,v,day\n0,0,1,1970/1/2\n1,0,2,1970-1-3 6:00\n0,1,3,1970-01-03T00:00:00.5\n"
     assert_array_equal(read(tmp_path, content, time="day").points[:, 2], np.array([1, 2.25, 2 + 0.5 / 86400]))
+
+
+def test_a_fill_among_the_coordinates_of_a_partitioned_table_is_refused():
+    table = pd.DataFrame(np.random.default_rng(0).uniform(size=(50, 3)), columns=["x", "y", "v"])
+    table.loc[7, "y"] = -9999
+    with dask.config.set(scheduler="synchronous"), pytest.raises(bv.InputError, match="'y' holds -9999"):
+        distributed.fit(bv.Euclidean(2), dd.from_pandas(table, npartitions=2), "v")

@@ -36,16 +36,6 @@ from besov.solvers import check_solver
 _FEWEST_SITES = 100
 # With fewer sampled sites to a tile, some tiles would come out far too large.
 _SAMPLED_PER_TILE = 25
-_APPROXIMATIONS = (
-    "jitter",
-    "error",
-    "std_error",
-    "residual",
-    "neighbors",
-    "iterations",
-    "bandwidth",
-    "truncation",
-)
 
 
 def fit(
@@ -181,7 +171,7 @@ def _share_covariates(solved: list[Delayed], covariates: int, solver: str) -> li
 def _account(sample: Field, table: Table, merged: Indices, solved: list[Delayed]) -> dict[str, Any]:
     """Wait for the tiles, and return the entries in which the report differs from the sample's."""
     solvers, made = dask.compute([tile.solver for tile in solved], [tile.approximations for tile in solved])
-    caveats = sample.report.caveats
+    approximated, caveats = sorted(set(sample.solution.approximations).union(*made)), sample.report.caveats
     if dropped := len(table.dropped):
         caveats = (f"Left out {dropped:,} row{'s' * (dropped > 1)} with a missing value.", *caveats)
         warnings.warn(caveats[0], FitWarning, stacklevel=3)
@@ -191,5 +181,5 @@ def _account(sample: Field, table: Table, merged: Indices, solved: list[Delayed]
         "merged": merged,
         "caveats": caveats,
         "solver": f"{' and '.join(sorted(set(solvers)))} in {len(solved):,} tile{'s' * (len(solved) > 1)}",
-        **{name: max(each.get(name) or 0 for each in made) for name in _APPROXIMATIONS},
+        **{name: max(each.get(name) or 0 for each in made) for name in approximated},
     }

@@ -93,13 +93,16 @@ class Columns:
                 'List it as missing, or list "none" if it was measured.'
             )
         labels = self.labels
+        # Any day is as good as another, 9999 among them.
+        places = labels.coordinates[: len(labels.coordinates) - labels.dates]
+        names = (labels.error, *labels.covariates, *places)
         for name, column in zip(
-            (labels.error, *labels.covariates), (sample.error_std, *sample.covariates.T), strict=True
+            names, (sample.error_std, *sample.covariates.T, *sample.points.T), strict=False
         ):
             if name and len(fills := column[suspect_fills(column, self.notation)]):
                 raise InputError(
                     f"Column {name!r} holds {fills[0]:g}, which looks like a fill for no value. "
-                    "Leave those rows out."
+                    'Leave those rows out, or list "none" as missing if it was measured.'
                 )
 
     @property

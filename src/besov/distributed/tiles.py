@@ -26,11 +26,15 @@ from besov.solvers import Posterior, Problem, Sites, check_solver, restore, solv
 from besov.solvers.base import State
 from besov.solvers.local.sorted_problem import SortedProblem
 from besov.solvers.local.tree import Tree
+from besov.solvers.local.trials import RUNGS, Trials
+from besov.solvers.neighbors import NeighborsPosterior
 from besov.threads import serial_blas
 
 # By dimension: sites are averaged once they are this many times their group's radius from the tile.
 SEPARATIONS = {1: 200, 2: 30, 3: 14, 4: 8}
 _NODES_PER_TILE = 2**32
+# Iterating on fewer rows takes a second or so, and past this rung neighbours cost more than iterating.
+_FEW_ROWS, _RUNG = 20_000, 3
 
 Question = Callable[["Tile", Floats, Floats], Floats]
 """Takes a tile, and what `Model.place` gives."""
@@ -156,7 +160,7 @@ class Tile:
     def solved(cls, rows: Floats, model: Model, solver: str, held: Floats) -> Self:
         check_solver(solver, len(rows))
         problem = cls(model, rows, held, solver, {}, {})._problem
-        posterior = solve(problem, solver)
+        posterior = _from_neighbors(problem, solver) or solve(problem, solver)
         tile = cls(model, rows, held, posterior.name, dict(posterior.state), posterior.approximations)
         vars(tile).update(_problem=problem, _posterior=posterior)
         return tile
@@ -218,6 +222,17 @@ class Tile:
 
     def draw(self, x: Floats, design: Floats, seed: int) -> Floats:
         return self.mean(x, design) + self.departure(x, design, seed)
+
+
+def _from_neighbors(problem: Problem, solver: str) -> Posterior | None:
+    """Return the posterior that suits a large tile, whose sites are too uneven to iterate on cheaply."""
+    if solver != "auto" or len(problem.sites) <= _FEW_ROWS or problem.sites.has_many_dimensions:
+        return None
+    trials = Trials(SortedProblem(problem))
+    # Each rung beyond those needed halves the error, and with it the seams between neighbourhoods.
+    needed, excess = trials.level_for_mean(_RUNG - 1)
+    level = max(needed // RUNGS, _RUNG) * RUNGS + _RUNG
+    return NeighborsPosterior.at_level(trials, level, excess) if excess <= 1 else None
 
 
 def pooled(estimates: Sequence[tuple[Floats, Floats]]) -> Floats:
