@@ -86,14 +86,19 @@ def reach(field: Field, request: Request) -> float | None:
 
 def summary(field: Field, written: Sequence[Path | None], **more: str) -> str:
     """Return the account of a job, with `more` lines by their headings."""
-    labels, lines = field.labels, []
+    labels, lines = field.labels, {}
     if subject := ", ".join(labels.outputs) or labels.value:
-        lines.append(
-            f"{'field':<12} {subject} over {', '.join(labels.coordinates or field.domain.axes)}"
+        lines["field"] = (
+            f"{subject} over {', '.join(labels.coordinates or field.domain.axes)}"
             + ", with distances in km" * ((space_of(field.domain) or field.domain) == io.EARTH)
             + ", time in days" * labels.dates
         )
-    model = [f"{'domain':<12} {field.domain!r}", f"{'kernel':<12} {field.kernel!r}"]
-    lines += [str(field.report)] if len(field.points) else model
-    more["wrote"] = ", ".join(str(path) for path in written if path is not None)
-    return "\n".join([*lines, *(f"{heading:<12} {text}" for heading, text in more.items() if text)])
+    if not len(field.points):
+        return account(lines | {"domain": repr(field.domain), "kernel": repr(field.kernel)} | more, written)
+    return "\n".join(filter(None, [account(lines), str(field.report), account(more, written)]))
+
+
+def account(lines: Mapping[str, str], written: Sequence[Path | None] = ()) -> str:
+    """Return lines under their headings, and then the files that were written."""
+    lines = {**lines, "wrote": ", ".join(map(str, filter(None, written)))}
+    return "\n".join(f"{heading:<12} {text}" for heading, text in lines.items() if text)

@@ -94,6 +94,11 @@ class Geometry:
             raise InputError("--nodes describes the nodes of a graph. Add --graph EDGES.csv.")
 
     @property
+    def given(self) -> list[str]:
+        """The options that were used."""
+        return [name for name, value in vars(self).items() if value is not None]
+
+    @property
     def files(self) -> tuple[Path | None, ...]:
         return self.mesh, self.graph, self.nodes
 

@@ -4,13 +4,15 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from besov import io
 from besov.arrays import Floats
-from besov.cli.request import Request
-from besov.domains import Discrete, Domain
+from besov.cli.inputs import Geometry, Reading
+from besov.cli.request import Request, split_bounds
+from besov.domains import Discrete, Domain, Euclidean
 from besov.errors import InputError
 from besov.fields import Labels
 from besov.fields.grids import MOST_CELLS, grid_lines, space_of
@@ -33,6 +35,22 @@ class Places:
         """The size of the larger grid."""
         own = 0 if self.lines is None else math.prod(map(len, self.lines))
         return own if self.template is None else max(own, len(self.template.points))
+
+
+def domain_without_data(
+    geometry: Geometry, reading: Reading, table: Path | None, bounds: str | None
+) -> tuple[Domain, Labels] | None:
+    """Return the domain that the options, or else the columns of a table of sites, describe, if they do."""
+    space = geometry.read(reading.notation)
+    if isinstance(space, Discrete):
+        return space, Labels()
+    if table is not None:
+        domain, names = io.domain_of_targets(table, reading.coordinates, space, reading.notation)
+        return domain, Labels(coordinates=tuple(names))
+    if space is None:
+        return None
+    extent = split_bounds(bounds)
+    return io.EARTH if space == "earth" else Euclidean(2 if extent is None else len(extent)), Labels()
 
 
 def settle(

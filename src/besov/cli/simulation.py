@@ -10,12 +10,10 @@ from besov.cli import jobs
 from besov.cli.delivery import deliver_grids, reach, summary, write_at_targets
 from besov.cli.inputs import Geometry, Reading
 from besov.cli.model import KernelChoice
-from besov.cli.places import settle
+from besov.cli.places import domain_without_data, settle
 from besov.cli.request import Request
-from besov.domains import Discrete, Domain, Euclidean
 from besov.errors import InputError
-from besov.fields import Field, Labels, prior
-from besov.kernels import Kernel
+from besov.fields import Field, prior
 from besov.progress import announce
 
 if TYPE_CHECKING:
@@ -29,8 +27,7 @@ def field_to_draw(
     model: Path | None, geometry: Geometry, choice: KernelChoice, reading: Reading, request: Request
 ) -> Field:
     """Return the saved field or the kernel's, unless draws would go nowhere or an option would be ignored."""
-    given = [name for name, value in (vars(geometry) | choice.given).items() if value is not None]
-    if model is not None and given:
+    if model is not None and (given := [*geometry.given, *choice.given]):
         raise InputError(f"{model} has its own domain and kernel. Leave out --{given[0]}, or the model.")
     if not request.written:
         raise InputError("The realisations would go nowhere. Add -o draws.nc or --plot draws.png.")
@@ -43,32 +40,15 @@ def field_to_draw(
     request.check(model, *geometry.files)
     if model is not None:
         return jobs.saved_field(model)
-    field = _prior_field(
-        choice.complete(), geometry.read(reading.notation.for_other_files()), reading, request
-    )
-    components = tuple("uvw"[: field.shape[0]]) if field.shape in ((2,), (3,)) else ()
-    return field.labelled(replace(field.labels, outputs=components))
-
-
-def _prior_field(kernel: Kernel, space: str | Discrete | None, reading: Reading, request: Request) -> Field:
-    """Return the kernel's field on the domain that the options, or else the targets' columns, describe."""
-    domain: Domain
-    if isinstance(space, Discrete):
-        domain = space
-    elif request.at is not None:
-        domain, coordinates = io.domain_of_targets(request.at, reading.coordinates, space, reading.notation)
-        return prior(domain, kernel).labelled(Labels(coordinates=tuple(coordinates)))
-    elif space is None:
+    kernel = choice.complete()
+    if (described := domain_without_data(geometry, reading, request.at, request.bounds)) is None:
         raise InputError("Say where the field lies, with --domain earth, --domain plane, --mesh or --graph.")
-    elif space == "earth":
-        domain = io.EARTH
-    elif request.like is not None:
-        domain = Euclidean(2)
-    elif request.extent is None:
+    if geometry.domain == "plane" and not (request.at or request.like or request.bounds):
         raise InputError("The plane has no edges, so give the grid's --bounds, such as 0,100,0,50.")
-    else:
-        domain = Euclidean(len(request.extent))
-    return prior(domain, kernel)
+    domain, labels = described
+    field = prior(domain, kernel)
+    components = tuple("uvw"[: field.shape[0]]) if field.shape in ((2,), (3,)) else ()
+    return field.labelled(replace(labels, outputs=components))
 
 
 def simulate(field: Field, reading: Reading, request: Request, size: int, seed: int) -> str:

@@ -9,13 +9,14 @@ import numpy as np
 from besov import io
 from besov.arrays import Floats
 from besov.cli import jobs
-from besov.cli.delivery import summary
+from besov.cli.delivery import account, summary
 from besov.cli.design import Known, Wanted
 from besov.cli.inputs import Source
 from besov.cli.model import Model
+from besov.cli.places import domain_without_data
 from besov.cli.request import split_bounds
 from besov.design import Design, greedy
-from besov.domains import Discrete, Domain, Euclidean, Graph, Sphere
+from besov.domains import Discrete, Domain, Graph, Sphere
 from besov.domains.region import mapped_bounds
 from besov.errors import InputError
 from besov.fields import Field, Labels, grids
@@ -71,9 +72,8 @@ def choose_sites(known: Known, wanted: Wanted, model: Model) -> str:
         f"falls from {before:.4g} to {after:.4g}, by {1 - after / before if before else 0:.0%} "
         f"(the largest std{' of the transformed values' * is_transformed} where sites may go)"
     )
-    lines["wrote"] = ", ".join(str(path) for path in (wanted.output, wanted.plot) if path)
-    fitted = [summary(source, [])] if isinstance(source, Field) else []
-    return "\n".join(fitted + [f"{name:<12} {text}" for name, text in lines.items()])
+    written = [wanted.output, wanted.plot]
+    return summary(source, written, **lines) if isinstance(source, Field) else account(lines, written)
 
 
 def _start(known: Known, wanted: Wanted, model: Model) -> _Start:
@@ -84,17 +84,18 @@ def _start(known: Known, wanted: Wanted, model: Model) -> _Start:
         ).read()
         if data.values.ndim > 1:
             raise InputError("A design serves one output. Give --value the column that matters most.")
-        measured = ~np.isnan(data.values)
-        return _Start(data.domain, data.labels, data.points[measured], lambda: model.fit(data), {})
+        return _Start(data.domain, data.labels, data.sites, lambda: model.fit(data), {})
     plain = vars(Model(choice=model.choice, noise=model.noise))
-    for name in (name for name, value in vars(model).items() if value != plain[name]):
-        raise InputError(f"--{name} is for fitting. Leave it out, or give measurements and their --value.")
+    if given := [name for name, value in vars(model).items() if value != plain[name]]:
+        raise InputError(
+            f"--{given[0]} is for fitting. Leave it out, or give measurements and their --value."
+        )
     if known.file is None:
         return _without_data(known, wanted, model)
-    for name in (
-        name for name, value in (vars(known.geometry) | model.choice.given).items() if value is not None
-    ):
-        raise InputError(f"A saved field has its own domain and kernel. Leave out --{name}, or add --value.")
+    if given := [*known.geometry.given, *model.choice.given]:
+        raise InputError(
+            f"A saved field has its own domain and kernel. Leave out --{given[0]}, or add --value."
+        )
     try:
         field = jobs.saved_field(known.file)
     except InputError as error:
@@ -104,18 +105,9 @@ def _start(known: Known, wanted: Wanted, model: Model) -> _Start:
 
 def _without_data(known: Known, wanted: Wanted, model: Model) -> _Start:
     reading, table = known.reading, known.sites or wanted.candidates
-    space, labels = known.geometry.read(reading.notation), Labels()
-    domain: Domain
-    if isinstance(space, Discrete):
-        domain = space
-    elif table is not None:
-        domain, names = io.domain_of_targets(table, reading.coordinates, space, reading.notation)
-        labels = Labels(coordinates=tuple(names))
-    elif space is None:
+    if (described := domain_without_data(known.geometry, reading, table, wanted.bounds)) is None:
         raise InputError("Give a saved field or measurements, or else --domain, --mesh, --graph or --sites.")
-    else:
-        bounds = split_bounds(wanted.bounds)
-        domain = io.EARTH if space == "earth" else Euclidean(2 if bounds is None else len(bounds))
+    domain, labels = described
     sites = domain.check([])
     if known.sites is not None:
         sites = io.read_targets(known.sites, domain, labels, reading.notation, reading.coordinates, ()).points

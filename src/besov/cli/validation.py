@@ -55,7 +55,7 @@ def validate(
         import pandas
 
         from besov import io
-        from besov.cli.delivery import summary
+        from besov.cli.delivery import account, summary
 
         if output is not None:
             io.output_format(output)
@@ -73,14 +73,13 @@ def validate(
         if output is not None:
             _write(output, validation, held_out)
         if plot is not None:
-            from besov.plot.diagnostics import save_validation
+            from besov.plot.layout import save_png
 
-            save_validation(plot, validation)
+            save_png(plot, validation.plot)
     # The scores are the result, so they are printed even with --quiet.
-    written = ", ".join(str(path) for path in (output, plot) if path is not None)
     say(f"{summary(field, ())}\n\n" * (not quiet) + validation.summary("line", held_out.lines))
-    if written and not quiet:
-        say(f"{'wrote':<12} {written}")
+    if (output or plot) and not quiet:
+        say(account({}, [output, plot]))
 
 
 def _read_test(path: Path, source: Source, data: "Measurements") -> "Measurements":
@@ -97,14 +96,13 @@ def _read_test(path: Path, source: Source, data: "Measurements") -> "Measurement
 
 def _write(path: Path, validation: "Validation", data: "Measurements") -> None:
     from besov import io
+    from besov.io.results import distinct
     from besov.io.times import date_texts, to_dates
 
     table = validation.table()
     columns = {"line": data.lines[validation.rows]}
-    for index, (name, column) in enumerate(table.items()):
+    for index, title in enumerate(distinct(list(map(str, table)), ["line"])):
+        column = table.iloc[:, index].to_numpy()
         is_date = data.labels.dates and index == data.points.shape[1] - 1
-        title = str(name)
-        while title in columns:
-            title += "_"
-        columns[title] = date_texts(to_dates(column.to_numpy())) if is_date else column.to_numpy()
+        columns[title] = date_texts(to_dates(column)) if is_date else column
     io.write_table(path, columns)

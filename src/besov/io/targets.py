@@ -31,10 +31,10 @@ class Targets:
 
 
 def domain_of_targets(
-    path: Path, names: Sequence[str], domain: str | None, notation: Notation | None = None
+    path: Path, names: Sequence[str], domain: str | None, notation: Notation
 ) -> tuple[Domain, list[str]]:
     """Return the domain and the coordinates that a file's columns stand for, as with measurements."""
-    header = read_table(path, notation or Notation()).header
+    header = read_table(path, notation).header
     space, columns = choose_coordinates(header, names, domain, (), ())
     return space, [header.names[column] for column in columns]
 

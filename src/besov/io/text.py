@@ -45,7 +45,12 @@ def read_text(path: Path, encoding: str | None) -> str:
             raise InputError(f"{path} cannot be read with --encoding {encoding} ({error}).") from None
     # Tables do not look like prose, so the library gets no sample to judge: what decodes is right.
     match = from_bytes(
-        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_USUAL_ENCODINGS, preemptive_behaviour=False
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=_USUAL_ENCODINGS,
+        preemptive_behaviour=False,
     ).best()
     if match is None:
         raise InputError(

@@ -8,15 +8,15 @@ from matplotlib import style
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from besov.archive import PathLike, replacing
+from besov.archive import PathLike
 from besov.arrays import Floats, as_floats
 from besov.domains import Discrete, Domain
 from besov.domains.vectors import Vectors
 from besov.errors import InputError
 from besov.fields import Field
 from besov.fields.grids import space_of
-from besov.io import SAMPLE, grid_axes
-from besov.plot.layout import OUTPUT, STYLE, Scene
+from besov.io import OUTPUT, SAMPLE, grid_axes
+from besov.plot.layout import STYLE, Scene, save_png
 from besov.plot.maps import draw_maps, draw_paths, draw_profile
 from besov.plot.sections import Section, is_near, place_text
 
@@ -34,8 +34,7 @@ def check_drawable(domain: Domain) -> None:
 
 def save_picture(path: PathLike, field: Field, grid: "xr.Dataset") -> None:
     """Write `draw(field, grid)` as a PNG file."""
-    with style.context(["default", STYLE]), replacing(path) as scratch:
-        draw(field, grid).savefig(scratch, format="png", metadata={"Software": None})
+    save_png(path, lambda: draw(field, grid))
 
 
 def draw(field: Field, grid: "xr.Dataset") -> Figure:
@@ -50,7 +49,7 @@ def draw(field: Field, grid: "xr.Dataset") -> Figure:
     )
     if (space := space_of(field.domain)) is not None:
         scene, grid = _at_one_moment(scene._replace(domain=space), grid, labels.dates)
-    return _draw(_of_field(scene, field), grid)
+    return draw_scene(_of_field(scene, field), grid)
 
 
 def plot(
@@ -81,7 +80,7 @@ def plot(
     near, sites = section.nearby()
     scene = Scene(section.space, section.names, labels.value, sites, field.values[near])
     scene = scene._replace(where=", ".join(filter(None, where)), dates=section.shows_dates)
-    figure = _draw(_of_field(scene, field), xr.Dataset(maps, ticks))
+    figure = draw_scene(_of_field(scene, field), xr.Dataset(maps, ticks))
     return pyplot.figure(FigureClass=lambda **_: figure)  # type: ignore[arg-type]
 
 
@@ -101,7 +100,8 @@ def _one_row(covariates: Any, names: tuple[str, ...]) -> Floats:
     return as_floats(covariates, "covariates").ravel()
 
 
-def _draw(scene: Scene, grid: "xr.Dataset") -> Figure:
+def draw_scene(scene: Scene, grid: "xr.Dataset") -> Figure:
+    """Return the kind of picture that suits the scene's domain."""
     with style.context(STYLE):
         if isinstance(scene.domain, Discrete):
             from besov.plot.nodes import draw_nodes

@@ -39,7 +39,7 @@ def draw_arrows(axes: Axes, chart: Chart, domain: Domain, x: Floats, y: Floats, 
         *axes.transAxes.inverted().transform(here * axes.figure.dpi).T,
         *(ways.T * lengths / np.hypot(*ways.T)),
         transform=axes.transAxes, units="inches", scale_units="inches", scale=1, width=0.012,
-        pivot="middle", headwidth=4, color=INK,
+        pivot="middle", headwidth=4, color=INK, zorder=4,
     )  # fmt: skip
 
 

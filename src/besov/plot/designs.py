@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib import style
 from matplotlib.figure import Figure
 
-from besov.archive import PathLike, replacing
+from besov.archive import PathLike
 from besov.arrays import Floats
 from besov.domains import Discrete
-from besov.plot.layout import INK, STYLE, Layer, Scene, dot_area
-from besov.plot.maps import draw_maps
+from besov.plot import draw_scene
+from besov.plot.layout import INK, Layer, Scene, dot_area, save_png
 
 _NEW = "#d7301f"
 
@@ -39,19 +38,12 @@ def save_design(path: PathLike, old: Scene, new: Floats, grid: xr.Dataset) -> No
     """Write a PNG of a grid's `before`, with the scene's sites, and of its `after`, with the new ones."""
     flags = np.repeat([0.0, 1.0], [len(old.points), len(new)])
     scene = _DesignScene(*old._replace(points=np.vstack([old.points, new]), values=flags))
-    with style.context(["default", STYLE]), replacing(path) as scratch:
-        _draw(scene, grid).savefig(scratch, format="png", metadata={"Software": None})
+    is_line = len(scene.domain.axes) == 1 and not isinstance(scene.domain, Discrete)
+    save_png(path, lambda: _profile(scene, grid) if is_line else _maps(scene, grid))
 
 
-def _draw(scene: _DesignScene, grid: xr.Dataset) -> Figure:
-    if isinstance(scene.domain, Discrete):
-        from besov.plot.nodes import draw_nodes
-
-        figure = draw_nodes(scene, grid)
-    elif len(scene.domain.axes) == 2:
-        figure = draw_maps(scene, grid)
-    else:
-        return _profile(scene, grid)
+def _maps(scene: _DesignScene, grid: xr.Dataset) -> Figure:
+    figure = draw_scene(scene, grid)
     # The axes are each map and then its colour bar, and the sites are drawn last.
     dots = figure.axes[2].collections[-1]
     dots.set(

@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from besov.archive import PathLike, replacing
 from besov.arrays import Floats
-from besov.plot.layout import INK, STYLE
+from besov.plot.layout import INK, STYLE, label_plainly
 
 if TYPE_CHECKING:
     from besov.fields.validation import Validation
@@ -21,12 +20,6 @@ _DATA, _MODEL, _SUSPECT = "#2b6ca3", "#d9822b", "#c22f2f"
 _MOST_POINTS, _MOST_OUTPUTS = 4000, 8
 # Inches.
 _PANEL, _LEFT, _RIGHT, _BELOW, _ABOVE = 2.9, 0.85, 0.2, 0.55, 0.45
-
-
-def save_validation(path: PathLike, validation: "Validation") -> None:
-    """Write `draw_validation(validation)` as a PNG file."""
-    with style.context(["default", STYLE]), replacing(path) as scratch:
-        draw_validation(validation).savefig(scratch, format="png", metadata={"Software": None})
 
 
 def draw_validation(validation: "Validation") -> Figure:
@@ -95,9 +88,7 @@ def _draw_variogram(panel: Axes, variogram: "Variogram") -> None:
     panel.scatter(distance, empirical, sizes, _DATA, linewidths=0, label="empirical", zorder=3)
     if len(distance) and distance.max() > 200 * distance.min():
         panel.set_xscale("log")
-        # The usual labels of a log axis are formulas, which the style turns off.
-        panel.xaxis.set_major_formatter("{x:g}")
-        panel.xaxis.set_minor_formatter("")
+        label_plainly(panel.xaxis)
     else:
         panel.set_xlim(left=0)
         panel.locator_params("x", nbins=5)

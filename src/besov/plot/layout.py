@@ -1,18 +1,22 @@
 """What all pictures share: their style, their panels and their colour scales."""
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.dates import AutoDateFormatter, AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
+from besov.archive import PathLike, replacing
 from besov.arrays import Floats
 from besov.domains import Domain
-from besov.io import SAMPLE
+from besov.io import OUTPUT, SAMPLE
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -34,7 +38,6 @@ _FIELD_COLOURS, _STD_COLOURS = "Spectral_r", "YlGnBu"
 # Light enough throughout for dark arrows.
 _SPEED_COLOURS = LinearSegmentedColormap.from_list("speed", ["#ffffe5", "#fee391", "#fe9929", "#e0524a"])
 _MOST_DRAWS_MAPPED, _MOST_OUTPUTS = 4, 6
-OUTPUT = "output"
 # Inches round each map. A layout engine would nearly double the time it takes to draw.
 _LEFT, _RIGHT, _BELOW, _ABOVE = 0.95, 1.1, 0.5, 0.5
 _BAR_GAP, _BAR_WIDTH = 0.15, 0.14
@@ -147,6 +150,32 @@ class Scene(NamedTuple):
     def shown(self) -> Any:
         """The rows to draw. A regular stride could fall in step with the order of the file."""
         return np.random.default_rng(0).permutation(len(self.points))[:_MOST_SITES_SHOWN]
+
+
+def save_png(path: PathLike, draw: Callable[[], Figure]) -> None:
+    """Draw a figure and write it, the same whatever the user's Matplotlib settings."""
+    with style.context(["default", STYLE]), replacing(path) as scratch:
+        draw().savefig(scratch, format="png", metadata={"Software": None})
+
+
+def mark_sites(
+    axes: Axes, layer: Layer, scale: ScalarMappable, places: Floats, measured: Floats, count: int
+) -> None:
+    """Mark those of `count` sites that have a value: as dots on a std, and if they are few on a mean."""
+    known, area, few = ~np.isnan(measured), dot_area(count), count <= MOST_SITES_ON_THE_MEAN
+    x, y = places[known].T
+    if layer.is_std:
+        axes.scatter(x, y, s=area / 2, color=INK, linewidths=0, alpha=0.8 if few else 0.55, zorder=3)
+    elif few:
+        axes.scatter(
+            x, y, s=area, c=scale.to_rgba(measured[known]), edgecolors=INK, linewidths=0.35, zorder=3
+        )
+
+
+def label_plainly(axis: Axis) -> None:
+    """The usual labels of a log axis are formulas, which the style turns off."""
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("")
 
 
 def label_dates(axis: Axis) -> None:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from besov.io import REALIZATION, SAMPLE, grid_axes
 from besov.plot.arrows import draw_arrows
 from besov.plot.charts import choose_chart, edges
-from besov.plot.layout import INK, MOST_SITES_ON_THE_MEAN, Scene, dot_area, label_dates, panels
+from besov.plot.layout import INK, MOST_SITES_ON_THE_MEAN, Scene, label_dates, mark_sites, panels
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,21 +25,14 @@ def draw_maps(scene: Scene, grid: "xr.Dataset") -> Figure:
     chart = choose_chart(scene, across, up)
     figure = Figure()
     shown = scene.shown
-    sites, few = np.array(chart.place(*scene.points[shown].T)), len(shown) <= MOST_SITES_ON_THE_MEAN
-    area = dot_area(len(shown))
+    sites = np.column_stack(chart.place(*scene.points[shown].T))
     layers = scene.layers(grid)
     for (axes, bar), layer in zip(
         panels(figure, len(layers), chart.shape, chart.projection), layers, strict=True
     ):
         low, high, extend = layer.limits
         mesh = axes.pcolormesh(*chart.cells(layer.values), cmap=layer.colours, vmin=low, vmax=high, zorder=0)
-        known = ~np.isnan(measured := layer.measured[shown])
-        x, y = sites[:, known]
-        if layer.is_std:
-            axes.scatter(x, y, s=area / 2, color=INK, linewidths=0, alpha=0.8 if few else 0.55)
-        elif few:
-            colours = mesh.to_rgba(measured[known])
-            axes.scatter(x, y, s=area, c=colours, edgecolors=INK, linewidths=0.35)
+        mark_sites(axes, layer, mesh, sites, layer.measured[shown], len(shown))
         chart.frame(axes)
         if layer.arrows is not None:
             draw_arrows(axes, chart, scene.domain, across, up, layer.arrows)

@@ -17,7 +17,7 @@ from scipy.spatial import KDTree
 from besov.arrays import Floats
 from besov.domains import Discrete, Mesh
 from besov.domains.discrete import Surface
-from besov.plot.layout import INK, MOST_SITES_ON_THE_MEAN, Scene, dot_area, panels
+from besov.plot.layout import Scene, mark_sites, panels
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -45,20 +45,14 @@ def draw_nodes(scene: Scene, grid: "xr.Dataset") -> Figure:
     low, high = drawing.places.min(axis=0), drawing.places.max(axis=0)
     margin = 0.02 * ((high - low).max() or 1)
     low, high = low - margin, high + margin
-    figure, area = Figure(), dot_area(len(shown))
+    figure = Figure()
     layers = scene.layers(grid)
     frames = panels(figure, len(layers), float(np.clip((high - low)[1] / (high - low)[0], 0.2, 2.5)))
     for (axes, bar), layer in zip(frames, layers, strict=True):
         least, most, extend = layer.limits
         scale = ScalarMappable(Normalize(least, most), layer.colours)
         drawing.paint(axes, scale.to_rgba(layer.values))
-        known = ~np.isnan(measured := layer.measured[shown][drawing.rows])
-        x, y = drawing.sites[known].T
-        if layer.is_std:
-            axes.scatter(x, y, s=area / 2, color=INK, linewidths=0, alpha=0.7, zorder=3)
-        elif len(shown) <= MOST_SITES_ON_THE_MEAN:
-            colours = scale.to_rgba(measured[known])
-            axes.scatter(x, y, s=area, c=colours, edgecolors=INK, linewidths=0.35, zorder=3)
+        mark_sites(axes, layer, scale, drawing.sites, layer.measured[shown][drawing.rows], len(shown))
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
         axes.set_axis_off()
         axes.set_title(layer.title, y=1, pad=8)

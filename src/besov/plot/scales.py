@@ -10,7 +10,7 @@ from besov.arrays import Floats
 from besov.errors import InputError
 from besov.fields import Field
 from besov.fields.survey import take_survey
-from besov.plot.layout import INK, STYLE
+from besov.plot.layout import INK, STYLE, label_plainly
 
 _BARS = "#3288bd"
 
@@ -41,9 +41,8 @@ def plot_scales(field: Field) -> Figure:
         axes.set_title("Variance by scale" + f" of {field.labels.value}" * bool(field.labels.value))
         if 0 < 30 * variances.min() < variances.max():
             axes.set_yscale("log")
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter("{x:g}")
-            axis.set_minor_formatter("")
+        label_plainly(axes.xaxis)
+        label_plainly(axes.yaxis)
         if field.noise_std**2 > variances.min() / 10:
             axes.axhline(field.noise_std**2, color=INK, linestyle="--", linewidth=1, label="noise")
             axes.legend(frameon=False)
