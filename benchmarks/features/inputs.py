@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from harness import LENGTH, NOISE_STD, NU, Answer, Job, lon_lat, normalised, run_besov, unit_vectors
+from scipy.special import gammaincinv
 
 import besov as bv
 from besov.fields.scores import gaussian_crps
@@ -20,9 +21,10 @@ def waves(
     places: np.ndarray, rng: np.random.Generator, length: float = LENGTH, outputs: int = 0
 ) -> np.ndarray:
     """Return a field of Cartesian coordinates with the Matérn covariance, as a sum of plane waves."""
-    frequencies = rng.normal(size=(places.shape[1], _WAVES)) / np.sqrt(rng.gamma(NU, 1 / NU, _WAVES)) / length
-    phases = rng.uniform(0, 2 * np.pi, _WAVES)
-    weights = rng.normal(size=(_WAVES, outputs) if outputs else _WAVES) * np.sqrt(2 / _WAVES)
+    # Evenly spread scales and equal amplitudes keep one short wave from deciding the scores.
+    scales = length * np.sqrt(gammaincinv(NU, (np.arange(_WAVES) + 0.5) / _WAVES) / NU)
+    frequencies, phases = rng.normal(size=(places.shape[1], _WAVES)) / scales, rng.uniform(0, 2 * np.pi, _WAVES)
+    weights = rng.choice([-1, 1], (_WAVES, outputs) if outputs else _WAVES) * np.sqrt(2 / _WAVES)
     frequencies, phases, weights = (array.astype(np.float32) for array in (frequencies, phases, weights))
     parts = np.array_split(places.astype(np.float32), len(places) // 500 + 1)
     return np.concatenate([np.cos(part @ frequencies + phases) @ weights for part in parts]).astype(float)

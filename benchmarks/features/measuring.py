@@ -53,16 +53,18 @@ def measure(name: str, options: Namespace) -> list[Row]:
                 rows.append(
                     _row(feature.prepare(size, np.random.default_rng(options.seed)), not options.no_peers)
                 )
-            except _OverTime:
-                rows.append(Row(label, problem=f"over {options.limit} s"))
             except (FileNotFoundError, ModuleNotFoundError) as error:
                 missing = (
                     error.name if isinstance(error, ImportError) else Path(error.filename or "data").name
                 )
                 rows.append(Row(label, problem=f"needs {missing}"))
-            except Exception as error:
-                traceback.print_exc()
-                rows.append(Row(label, problem=f"failed: {type(error).__name__}"))
+            except (Exception, _OverTime) as error:
+                # Numba passes an interruption on as a SystemError, so the alarm itself is asked.
+                if signal.alarm(0):
+                    traceback.print_exc()
+                    rows.append(Row(label, problem=f"failed: {type(error).__name__}"))
+                else:
+                    rows.append(Row(label, problem=f"over {options.limit} s"))
         signal.alarm(0)
     return rows
 

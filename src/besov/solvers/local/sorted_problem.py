@@ -108,7 +108,7 @@ class SortedProblem:
 
     def kriging(self, detail: Detail) -> LocalKriging:
         """Return the predictor of `columns` at this detail."""
-        dimension = max(self.covariance.domain.dimension, len(self.tree.wraps) - 1)
+        dimension = self.covariance.domain.dimension
         # Every channel has its own sites round a cell, so cells are smaller and their neighbours more.
         growth = len(self.tree.roots) ** 0.5
         among_sites, in_gaps = (grain._replace(nodes=round(grain.nodes * growth)) for grain in detail[:2])
