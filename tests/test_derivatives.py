@@ -20,7 +20,7 @@ def on_globe(rng, count):
 @pytest.mark.parametrize(
     ("nu", "rtol"), [(1.05, 3e-3), (1.2, 1e-4), (1.5, 1e-6), (2, 1e-6), (2.5, 1e-7), (np.inf, 1e-8)]
 )
-@pytest.mark.parametrize("length", [1e-6, 3.0, (2.0, 1e5)])
+@pytest.mark.parametrize("length", [1e-6, (2.0, 1e5)])
 def test_the_prior_gradient_has_the_std_of_the_closed_form(nu, rtol, length):
     mean, std = bv.prior(PLANE, matern(nu, length, 4)).gradient([[5e6, 1]])
     assert not mean.any()

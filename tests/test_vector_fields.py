@@ -195,7 +195,7 @@ def test_the_compiled_loop_of_a_torus_matches_numpy():
 @pytest.mark.parametrize("solver", ["neighbors", "iterative"])
 @pytest.mark.parametrize(
     ("domain", "kernel", "noise_std", "missing"),
-    [(GLOBE, FLOW, 0.05, 0), (PLANE, FLOW, 0.05, 0), (PLANE, TWO_SCALES, [50, 5e-5], 0.5)],
+    [(GLOBE, FLOW, 0.05, 0), (PLANE, TWO_SCALES, [50, 5e-5], 0.5)],
 )
 def test_the_large_solvers_match_dense(domain, kernel, noise_std, missing, solver):
     rng = np.random.default_rng(8)

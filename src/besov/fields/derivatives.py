@@ -77,7 +77,8 @@ def helmholtz(answer: Answer, points: Floats) -> HelmholtzParts:
             mean, change = solution.posterior.read(
                 reading, np.zeros((len(x), len(solution.posterior.trend.root)))
             )
-            moments[:, rows].flat = [mean, reading.select(solution.prior).diagonal(x) + change]
+            variance = reading.select(solution.prior).diagonal(x) + change
+            moments[:, rows] = np.reshape([mean, variance], (2, -1, points.shape[1]))
         return _estimate(moments)
 
     return HelmholtzParts(part(is_curl_free), part(is_divergence_free))
@@ -110,7 +111,7 @@ def _(answer: Solution, points: Floats) -> Floats:
     entries = [
         [_derivative(answer, points, [(1, output, axis)], "gradient") for axis in axes] for output in outputs
     ]
-    return np.moveaxis(entries, (0, 1), (2, 3))
+    return np.moveaxis(np.array(entries), (0, 1), (2, 3))
 
 
 @_gradient.register

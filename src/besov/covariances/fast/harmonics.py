@@ -73,7 +73,7 @@ class Harmonics(PlainModes):
 
     def _far_part(self, near: Profile, entry: Entry) -> Floats:
         """Return the covariance less `near`, at the chords of the `_angles` laid along the first axis."""
-        lines = [2 * self.transform.radius * np.sin(self._angles / 2), np.zeros(1)]
+        lines: list[Floats] = [2 * self.transform.radius * np.sin(self._angles / 2), np.zeros(1)]
         return (self.transform.profile.on_grid(lines, entry) - near.on_grid(lines, entry))[:, 0]
 
     def spectrum(self, near: Profile, entry: Entry = (0, 0)) -> Floats:

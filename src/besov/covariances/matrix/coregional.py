@@ -64,8 +64,9 @@ class Modulated(MatrixCovariance):
         return self.scalar.diagonal(self.domain.split(x)[0]) * self.inner.diagonal(x)
 
     def correlation_distance(self) -> float:
-        own = self.scalar if isinstance(self.inner, Uniform) else super()
-        return own.correlation_distance()
+        if isinstance(self.inner, Uniform):
+            return self.scalar.correlation_distance()
+        return super().correlation_distance()
 
 
 class CompiledModulated(Modulated, Compiled):
@@ -122,9 +123,11 @@ class CompiledAdded(Added, Compiled):
     def formula(self) -> Formula:
         if self.profile is not None and not self.domain.wraps.any():
             return self.profile
-        views = [(inner.formula, warp) for inner, warp in map(_unwarped, self.terms)]
-        same = np.eye(len(self.domain.wraps))
-        return reduce(lambda first, second: (Pair(*first, *second, False), same), views)[0]
+        (first, warp), *others = map(_unwarped, self.terms)
+        formula = first.formula
+        for other, other_warp in others:
+            formula, warp = Pair(formula, warp, other.formula, other_warp, False), np.eye(len(warp))
+        return formula
 
     @cached_property
     def profile(self) -> MatrixTable | None:

@@ -79,12 +79,12 @@ class Helmholtz(Covariance):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Isotropic(Tabulated, Helmholtz):  # type: ignore[misc]
+class _Isotropic(Tabulated, Helmholtz):
     pass
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Periodic(PeriodicVectors, Helmholtz):  # type: ignore[misc]
+class _Periodic(PeriodicVectors, Helmholtz):
     pass
 
 

@@ -17,13 +17,13 @@ from besov.covariances.warped import Warped
 from besov.domains import Domain
 from besov.domains.vectors import Vectors, vectors_on
 from besov.errors import InputError
+from besov.kernels.adapted import Adapted
 from besov.kernels.base import Kernel, Search, SpectralKernel, Survey
 from besov.kernels.composite import Sum
 from besov.kernels.matrix.base import Derived
 from besov.kernels.multiscale import Multiscale
 from besov.kernels.powered import PoweredExponential
 from besov.kernels.spectral import SampledSpectral, Spectral
-from besov.spectra import SampledSpectrum
 
 # The parameters that count derivatives, of which the potential needs one more than its field.
 _ORDERS = ("nu", "sigma")
@@ -108,10 +108,13 @@ def _(kernel: SpectralKernel | Multiscale, domain: Domain) -> Iterator[Potential
 
 @_potentials.register
 def _(kernel: SampledSpectral, domain: Domain) -> Iterator[Potential]:
-    spectrum = SampledSpectrum.of(kernel.edges, kernel.coefficients, domain.dimension)
-    length = np.array(kernel.length if kernel.applies_length else 1.0) / spectrum.unit
-    given: Any = length.tolist(), kernel.variance
-    yield Potential(spectrum, *given)
+    given: Any = *kernel.spectrum_and_length(domain.dimension), kernel.variance
+    yield Potential(*given)
+
+
+@_potentials.register
+def _(kernel: Adapted, domain: Domain) -> Iterator[Potential]:
+    return _potentials(kernel.kernel, domain)
 
 
 @_potentials.register

@@ -41,8 +41,8 @@ class LargePosterior(Posterior):
     def covariance(self, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats:
         """Return the covariance of the kriging errors: semidefinite, with `variance` on its diagonal."""
         prior, centroid = self._errors.covariance, self._errors.summaries.centroid
-        x_nodes, x_weights = self._weights(x)
-        y_nodes, y_weights = (x_nodes, x_weights) if y is x else self._weights(y)
+        x_nodes, x_weights = self._drawn_on(x)
+        y_nodes, y_weights = (x_nodes, x_weights) if y is x else self._drawn_on(y)
         if len(x_nodes) * len(y_nodes) > _MOST_COVARIANCE_PAIRS:
             raise InputError(
                 f"These targets draw on {len(x_nodes):,} × {len(y_nodes):,} pairs of sites, and the limit is "
@@ -66,7 +66,7 @@ class LargePosterior(Posterior):
     def covariance_cost(self, targets: int) -> float:
         return 10 * min(len(self._problem.sites), 300 * targets) ** 2
 
-    def _weights(self, x: Floats) -> tuple[Indices, scipy.sparse.csc_array]:
+    def _drawn_on(self, x: Floats) -> tuple[Indices, scipy.sparse.csc_array]:
         """Return the nodes that the targets draw on, and their weights."""
         weights = self._errors.weights(x)
         nodes, columns = np.unique(weights.indices, return_inverse=True)

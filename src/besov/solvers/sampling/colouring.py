@@ -6,11 +6,11 @@ parts, so here each position has its own.
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from besov.arrays import Floats, Indices, slices
 from besov.covariances.compiled import Compiled
 from besov.domains.components import channels_of, places_of
+from besov.domains.nearest import search_tree
 from besov.errors import SolveError
 from besov.jit import compiled
 from besov.solvers.local.factor import invert_blocks
@@ -72,7 +72,7 @@ def _earlier(positions: Floats, wraps: Floats, most: int) -> tuple[NDArray[np.in
     places = np.where(wraps > 0, positions % np.where(wraps > 0, wraps, 1), positions)
     while start < count:
         stop = min(int(start * _GROWTH) + 1, count)
-        tree = KDTree(places[:stop], boxsize=wraps if wraps.any() else None, balanced_tree=False)
+        tree = search_tree(places[:stop], wraps)
         for part in slices(stop - start, _ROWS_AT_ONCE):
             own = np.arange(start + part.start, start + part.stop)
             distances, nearest = tree.query(
