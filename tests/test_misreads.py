@@ -28,6 +28,23 @@ def test_a_table_with_y_before_x_is_not_transposed():
     assert_allclose(field.mean(grid), grid["mean"].values.ravel())
 
 
+def test_coordinates_are_found_in_an_index_and_in_one_row():
+    table = pd.DataFrame({"lat": [10, 20], "lon": [50, 70], "v": [1, 2], "a": [3, 5], "b": [8, 7], "id": "s"})
+    indexed, kernel = table.set_index(["lat", "lon"]), bv.Matern(nu=1.5, length=1, variance=1)
+    field = bv.fit(bv.Sphere(), indexed[["v", "a", "b"]], "v", kernel=kernel, noise_std=0)
+    assert field.points.tolist() == [[50, 10], [70, 20]]
+    assert_allclose(field.mean(indexed[["a", "b"]]), [1, 2])
+    for row in (table.iloc[1], table[["lat", "lon"]].iloc[1]):
+        assert_allclose(field.mean(row), [2])
+
+
+def test_the_values_never_stand_in_for_a_coordinate():
+    with pytest.raises(bv.InputError, match="'v' holds the values"):
+        bv.fit(bv.Euclidean(2), pd.DataFrame({"x": [0, 1], "v": [1, 2]}), "v")
+    with pytest.raises(bv.InputError, match="values names the column 'v'"):
+        bv.fit(bv.Euclidean(1), {"x": [0, 1], "v": [1, 2]}, "v")
+
+
 @pytest.mark.parametrize("names", [("y", "x"), ("northing", "easting"), ("lat", "lon")])
 def test_coords_with_y_before_x_are_not_transposed(tmp_path, names):
     data = read(tmp_path, f"{','.join(names)},v\n{ROWS}", names, domain="plane")

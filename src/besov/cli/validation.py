@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from besov.cli.console import reporting, say
 from besov.cli.groups import OUTPUT, grouped, option
@@ -100,7 +100,7 @@ def _write(path: Path, validation: "Validation", data: "Measurements") -> None:
     from besov.io.times import date_texts, to_dates
 
     table = validation.table()
-    columns = {"line": data.lines[validation.rows]}
+    columns: dict[str, Any] = {"line": data.lines[validation.rows]}
     for index, title in enumerate(distinct(list(map(str, table)), ["line"])):
         column = table.iloc[:, index].to_numpy()
         is_date = data.labels.dates and index == data.points.shape[1] - 1

@@ -51,6 +51,7 @@ class Columns:
             raise InputError(f"value must be the name of one column, not {value!r}. Fit one at a time.")
         error = error_std if isinstance(error_std, str) else None
         covariates = [covariates] if isinstance(covariates, str) else list(covariates)
+        coordinates = [coordinates] if isinstance(coordinates, str) else coordinates
         measured = [name for name in (value, error, *covariates) if name]
         tables.require_columns([*(coordinates or ()), *measured], list(header.columns), "The table")
         if coordinates is not None and len(coordinates) != len(domain.axes):

@@ -27,12 +27,19 @@ class Unpacked(NamedTuple):
 
 def unpack(domain: Domain, points: Any, values: Any, error_std: Any, covariates: Any) -> Unpacked:
     """Return the measurements as rows. A name stands for that column of `points`. Arrays pass unchanged."""
+    points = _with_coordinates_as_columns(points, domain.axes)
+    named = [values] if isinstance(values, str) else []
     values, error_std = _looked_up(points, values, "values"), _looked_up(points, error_std, "error_std")
     covariates = _looked_up(points, covariates, "covariates")
     measured = [*_names(values), *_names(error_std)]
     # A covariate may be a coordinate too, as a height is.
     others = [name for name in _names(covariates) if not any(_like(axis, [name]) for axis in domain.axes)]
     names, columns, layout = _coordinates(domain, points, "points", (), measured + others)
+    if set(named) & set(names):
+        raise InputError(
+            f"points has only {', '.join(map(repr, names))}, and {named[0]!r} holds the values. "
+            f"Give it a column for each of {', '.join(domain.axes)} too."
+        )
     values, error_std = _flat(values, layout, "values"), _flat(error_std, layout, "error_std")
     covariates = _as_frame(_flat(covariates, layout, "covariates"))
     dates = bool(columns) and _holds_dates(columns[-1])
@@ -52,6 +59,7 @@ def unpack_targets(
     domain: Domain, labels: Labels, targets: Any, covariates: Any, name: str = "targets"
 ) -> tuple[Any, Any]:
     """Return targets and their covariates as rows, with the columns in the fitted order."""
+    targets = _with_coordinates_as_columns(targets, labels.coordinates or domain.axes)
     others = set(labels.covariates) - set(labels.coordinates or domain.axes)
     _, columns, layout = _coordinates(domain, targets, name, labels.coordinates, others)
     fitted = list(labels.covariates)
@@ -142,13 +150,33 @@ def require_columns(wanted: Sequence[str], offered: Collection[str], name: str) 
         )
 
 
+def _with_coordinates_as_columns(table: Any, axes: Sequence[str]) -> Any:
+    """Return a table, given one row of it or one that holds the `axes` in its index. Else change nothing."""
+
+    def has_axes(names: Any) -> bool:
+        texts = [name for name in names if isinstance(name, str)]
+        return all(_like(axis, texts) for axis in axes)
+
+    if _is(table, "pandas", "Series") and len(axes) > 1 and has_axes(table.index):
+        return table.to_frame().T.infer_objects()
+    if _is(table, "pandas", "DataFrame") and not has_axes(table):
+        levels = [level for level in table.index.names if level is not None and level not in table]
+        return table.reset_index(levels) if has_axes([*levels, *table]) else table
+    return table
+
+
 def _looked_up(table: Any, given: Any, name: str) -> Any:
     """Return the columns of a table that `given` names, or `given` itself if it holds no names."""
     names = [given] if isinstance(given, str) else given
     if not (isinstance(names, list | tuple) and names and all(isinstance(one, str) for one in names)):
         return given
     if not (offered := _offered(table)):
-        return given
+        if not isinstance(given, str):
+            return given
+        raise InputError(
+            f"{name} names the column {names[0]!r}, but the points are not a DataFrame or a Dataset "
+            "with text for all its names. Give the numbers themselves."
+        )
     require_columns(names, offered, f"The table from which {name} is taken")
     columns = table.coords.to_dataset() if _is(table, "xarray", "DataArray") else table
     if _is(columns, "xarray", "Dataset"):
