@@ -110,7 +110,7 @@ def formats(sites, rng):
     write_files(sites, 1, rng)
     pd.read_csv("data.csv").to_parquet("data.parquet")
     rival = floor("CSV to NetCDF", besov("fit data.csv --value v -o map.nc"))
-    return Case(f"{sites:,}", besov("fit data.parquet --value v -o map.tif"), rival)
+    return Case(f"{sites:,}", besov("fit data.parquet --value v -o map.tif --crs EPSG:32632"), rival)
 
 
 @feature("`besov simulate`", small=10, large=0.25)
