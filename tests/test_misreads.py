@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import besov as bv
 from besov import distributed, io
+from besov.cli import run
 from besov.fields import Labels
 
 ROWS = "101,31,5\n102,33,6\n104,32,7\n"
@@ -82,3 +83,13 @@ def test_a_fill_among_the_coordinates_of_a_partitioned_table_is_refused():
     table.loc[7, "y"] = -9999
     with dask.config.set(scheduler="synchronous"), pytest.raises(bv.InputError, match="'y' holds -9999"):
         distributed.fit(bv.Euclidean(2), dd.from_pandas(table, npartitions=2), "v")
+
+
+def test_the_command_takes_a_noise_for_each_value(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.csv").write_text("x,y,a,b\n0,0,1,5\n1,0,2,7\n0,1,4,6\n")
+    options = "--value a,b --nu 1.5 --length 1 --variance 1 --noise"
+    assert run(f"fit in.csv --save in.besov {options} 0.1,0.2".split()) == 0
+    assert_allclose(bv.load("in.besov").noise_std, [0.1, 0.2])
+    assert run(f"validate in.besov {options} 0.1".split()) == 1
+    assert "is a saved field" in capsys.readouterr().err

@@ -150,6 +150,8 @@ class Source:
 
     def __post_init__(self) -> None:
         refuse_together(mesh=self.geometry.mesh, graph=self.geometry.graph, time=self.time)
+        if self.file.suffix == ".besov":
+            raise InputError(f"{self.file} is a saved field. Give the table of measurements instead.")
 
     @property
     def files(self) -> tuple[Path | None, ...]:

@@ -102,7 +102,8 @@ class Model:
 
     choice: KernelChoice
     noise: Annotated[
-        float | None, option(MODEL, "NUMBER", "The standard deviation of the noise. 0 interpolates.")
+        str | None,
+        option(MODEL, "NUMBER", "The standard deviation of the noise, or one per --value. 0 interpolates."),
     ] = None
     trend: Annotated[
         Literal["auto", "none", "constant", "linear"],
@@ -119,11 +120,24 @@ class Model:
         option(MODEL, "NUMBER", "The RMS error allowed in the mean, over the values' standard deviation."),
     ] = None
 
+    @property
+    def noise_std(self) -> Any:
+        """One number, one for each output, or `None`."""
+        if self.noise is None:
+            return None
+        try:
+            numbers = [float(text) for text in self.noise.split(",")]
+        except ValueError:
+            raise InputError(
+                f"--noise takes a number, or one for each --value, not {self.noise!r}."
+            ) from None
+        return numbers if len(numbers) > 1 else numbers[0]
+
     def arguments(self) -> dict[str, Any]:
         """Return the keywords of `besov.fit`."""
         return {
             "kernel": self.choice.build() if self.choice.given else None,
-            "noise_std": self.noise,
+            "noise_std": self.noise_std,
             "trend": None if self.trend == "none" else self.trend,
             "solver": self.solver,
             "tolerance": self.tolerance,

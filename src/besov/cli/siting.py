@@ -99,8 +99,9 @@ def _start(known: Known, wanted: Wanted, model: Model) -> _Start:
     try:
         field = jobs.saved_field(known.file)
     except InputError as error:
-        raise InputError(f"{error} If it is a table of measurements, add --value COLUMN.") from None
-    return _Start(field.domain, field.labels, field.points, lambda: field, {"noise_std": model.noise})
+        hint = " If it is a table of measurements, add --value COLUMN." * (known.file.suffix != ".besov")
+        raise InputError(f"{error}{hint}") from None
+    return _Start(field.domain, field.labels, field.points, lambda: field, {"noise_std": model.noise_std})
 
 
 def _without_data(known: Known, wanted: Wanted, model: Model) -> _Start:
@@ -113,7 +114,11 @@ def _without_data(known: Known, wanted: Wanted, model: Model) -> _Start:
         sites = io.read_targets(known.sites, domain, labels, reading.notation, reading.coordinates, ()).points
     kernel = model.choice.build() if model.choice.given else None
     return _Start(
-        domain, labels, sites, lambda: domain, {"kernel": kernel, "sites": sites, "noise_std": model.noise}
+        domain,
+        labels,
+        sites,
+        lambda: domain,
+        {"kernel": kernel, "sites": sites, "noise_std": model.noise_std},
     )
 
 

@@ -43,7 +43,7 @@ def validate(
 ) -> None:
     """Score a fit on measurements that it has not seen, and name the most suspicious rows.
 
-    The model's parameters are estimated once, from all of FILE.
+    FILE is the table of measurements, not a saved field. The parameters are estimated once, from all of it.
     """
     refuse_together(test=test, folds=folds)
     refuse_together(test=test, blocks=blocks)
