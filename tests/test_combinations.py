@@ -84,7 +84,9 @@ def test_an_adapted_kernel_keeps_its_trend_and_roughness_for_each_of_several_out
 
 def test_a_gradient_takes_the_covariates_and_holds_them_fixed():
     field = bv.fit(PLANE, SITES, VALUES[:, 0], kernel=ADAPTED, noise_std=0.1, covariates=HEIGHTS[:40])
-    ahead, behind = (field.mean(np.add(TARGETS, [step, 0]), covariates=HEIGHTS[40:]) for step in (1e-5, -1e-5))
+    ahead, behind = (
+        field.mean(np.add(TARGETS, [step, 0]), covariates=HEIGHTS[40:]) for step in (1e-5, -1e-5)
+    )
     slope = field.gradient(TARGETS, covariates=HEIGHTS[40:]).mean[:, 0]
     assert_allclose(slope, (ahead - behind) / 2e-5, atol=1e-3)
 
@@ -98,3 +100,11 @@ def test_the_sparse_solver_says_which_fits_of_several_outputs_it_takes():
     path = bv.Graph(sparse.diags_array([np.ones(39)] * 2, offsets=[1, -1]))
     with pytest.raises(bv.InputError, match="one Coregional term"):
         bv.fit(path, np.arange(40), VALUES, kernel=SEVERAL["two scales"], noise_std=0.1, solver="sparse")
+
+
+def test_complex_values_in_a_list_are_fitted_by_the_kernel_that_the_refusal_names():
+    values = VALUES @ [1, 1j]
+    with pytest.raises(bv.InputError, match="Mapped"):
+        bv.fit(PLANE, SITES, values.tolist())
+    field = bv.fit(PLANE, SITES, values.tolist(), kernel=bv.Mapped(KERNEL, [[1 + 0j]]), noise_std=0)
+    assert_allclose(field.mean(SITES), VALUES, atol=1e-5)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from besov.arrays import Indices, as_number
 from besov.domains import Domain
-from besov.domains.outputs import as_pairs
+from besov.domains.outputs import as_pairs, holds_complex
 from besov.errors import FitWarning, InputError
 from besov.fields import tables
 from besov.fields.coupling import require_besov
@@ -20,6 +20,7 @@ from besov.fields.measurements import Measurements, Noise, column_names, read_me
 from besov.fields.one_output import fit_one
 from besov.fields.outputs.choice import choose_for_outputs
 from besov.fields.outputs.fitting import fit_alone, fit_together
+from besov.fields.poles import in_one_frame
 from besov.fields.powers import read_transform
 from besov.fields.repeats import find_repeats
 from besov.fields.report import Report
@@ -81,7 +82,12 @@ def fit(
     points, values, error_std, covariates, labels = tables.unpack(
         domain, points, values, error_std, covariates
     )
-    if kernel and not kernel.is_scalar and getattr(values, "dtype", np.dtype(float)).kind == "c":
+    if holds_complex(values, "values"):
+        if kernel is None or kernel.is_scalar:
+            raise InputError(
+                "values must be real numbers for this kernel. Give the real and imaginary parts as two "
+                "columns, or use a complex kernel such as besov.Mapped(besov.Matern(), [[1 + 0j]])."
+            )
         values = as_pairs(values)
     measurements, dropped = read_measurements(domain, points, values, error_std, covariates)
     if coupled := isinstance(noise_std, str) and noise_std == "coupled":
@@ -91,7 +97,7 @@ def fit(
     original = measurements
     if box_cox := None if transform is None else read_transform(transform, domain, original):
         measurements = transformed(original, box_cox)
-    measurements, merged = _without_repeats(domain, measurements, noise)
+    measurements, merged = _without_repeats(domain, kernel, measurements, noise)
     labels = replace(labels, outputs=column_names(values))
     request = Request(domain, measurements, kernel, noise, trend, labels, solver, tolerance, coupled)
     fitted = _fitted(request)
@@ -156,14 +162,14 @@ def _listed(names: Iterable[str | None]) -> str:
 
 
 def _without_repeats(
-    domain: Domain, measurements: Measurements, noise_std: Noise | None
+    domain: Domain, kernel: Kernel | None, measurements: Measurements, noise_std: Noise | None
 ) -> tuple[Measurements, Indices]:
     """Return the measurements without those that repeat an exact one, and the input rows of those."""
     if noise_std is None or np.all(noise_std):
         return measurements, np.empty(0, np.int64)
     observed, positions = measurements.observed, domain.embed(measurements.points)
-    repeats = np.zeros_like(observed)
+    repeats, compared = np.zeros_like(observed), in_one_frame(domain, kernel, measurements)
     for index in np.flatnonzero(np.equal(noise_std, 0) & observed.any(axis=0)).tolist():
         own = observed[:, index]
-        repeats[own, index] = find_repeats(domain, measurements.output(index), positions[own])
+        repeats[own, index] = find_repeats(domain, compared.output(index), positions[own])
     return measurements.without(repeats), measurements.rows[repeats.any(axis=1)]

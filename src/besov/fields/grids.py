@@ -29,6 +29,11 @@ def space_of(domain: Domain) -> Domain | None:
     return domain.first if isinstance(domain, Product) and domain.second == Euclidean(1) else None
 
 
+def without_time(domain: Domain) -> Domain:
+    """Return the space of a domain through time, or else the domain."""
+    return space_of(domain) or domain
+
+
 def grid_lines(
     domain: Domain,
     points: Floats,

@@ -45,7 +45,7 @@ def read_weights(weights: ArrayLike | None, count: int) -> Floats:
 
 def corners(domain: Domain, times: ArrayLike | None = None) -> Floats:
     """Return points whose extent is all of a bounded domain, or with `times` all of its space."""
-    space = domain if times is None else grids.space_of(domain) or domain
+    space = domain if times is None else grids.without_time(domain)
     extents = [_whole(part.domain) for part in factors(space)]
     bounded = [extent for extent in extents if extent is not None]
     if len(bounded) < len(extents):
