@@ -9,7 +9,7 @@ from besov.cli.places import Places
 from besov.cli.request import Request
 from besov.errors import InputError
 from besov.fields import Field
-from besov.fields.grids import space_of
+from besov.fields.grids import without_time
 from besov.progress import announce
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def summary(field: Field, written: Sequence[Path | None], **more: str) -> str:
     if subject := ", ".join(labels.outputs) or labels.value:
         lines["field"] = (
             f"{subject} over {', '.join(labels.coordinates or field.domain.axes)}"
-            + ", with distances in km" * ((space_of(field.domain) or field.domain) == io.EARTH)
+            + ", with distances in km" * (without_time(field.domain) == io.EARTH)
             + ", time in days" * labels.dates
         )
     if not len(field.points):

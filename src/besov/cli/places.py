@@ -15,7 +15,7 @@ from besov.cli.request import Request, split_bounds
 from besov.domains import Discrete, Domain, Euclidean
 from besov.errors import InputError
 from besov.fields import Labels
-from besov.fields.grids import MOST_CELLS, grid_lines, space_of
+from besov.fields.grids import MOST_CELLS, grid_lines, space_of, without_time
 from besov.fields.regions import corners
 from besov.limits import require_memory
 
@@ -109,7 +109,7 @@ def _lines(request: Request, domain: Domain, sites: Floats, times: Floats | None
     except InputError as error:
         if not error.rows:
             raise
-        order = ", then ".join(f"the low and the high {axis}" for axis in (space_of(domain) or domain).axes)
+        order = ", then ".join(f"the low and the high {axis}" for axis in without_time(domain).axes)
         raise InputError(f"--bounds is outside the domain. Give {order}.") from None
 
 
@@ -117,7 +117,7 @@ def _template(
     request: Request, domain: Domain, sites: Floats, labels: Labels, times: Floats | None
 ) -> io.Nodes:
     assert request.like is not None
-    space = space_of(domain) or domain
+    space = without_time(domain)
     nodes = io.read_template(request.like, space, labels)
     if request.output is not None:
         io.check_layout(request.output, nodes)

@@ -130,7 +130,7 @@ def _check(start: _Start, wanted: Wanted) -> None:
 
 
 def _read_mask(path: Path, domain: Domain) -> Area:
-    space = grids.space_of(domain) or domain
+    space = grids.without_time(domain)
     if len(space.axes) != 2:
         raise InputError(f"--mask is for the Earth or the plane. On {domain!r}, list the --candidates.")
     return read_area(path, degrees=isinstance(space, Sphere))

@@ -10,7 +10,7 @@ from besov.arrays import Floats, require
 from besov.domains import Discrete, Domain, Euclidean, Graph, Sphere
 from besov.domains.discrete import Surface
 from besov.errors import InputError
-from besov.fields.grids import space_of
+from besov.fields.grids import without_time
 from besov.io.angles import read_angles
 from besov.io.fills import declared_fills, suspect_fills, suspect_values
 from besov.io.notation import NO_FILL, Notation
@@ -93,7 +93,7 @@ def read_points(
             table, read_points(table, columns, Euclidean(len(columns)), notation, needed=needed), domain, rows
         )
     coordinates = (
-        read_angles(table, columns[:2], notation) if isinstance(space_of(domain) or domain, Sphere) else []
+        read_angles(table, columns[:2], notation) if isinstance(without_time(domain), Sphere) else []
     )
     coordinates += [
         read_numbers(table, column, notation) for column in columns[len(coordinates) : len(columns) - dates]

@@ -13,7 +13,7 @@ from besov.domains import Discrete, Domain, Euclidean, Product, Sphere
 from besov.domains.names import fold
 from besov.errors import InputError
 from besov.fields import Labels
-from besov.fields.grids import space_of
+from besov.fields.grids import without_time
 from besov.io.columns import lacks_all, read_errors, read_points, read_quantity
 from besov.io.coordinates import choose_coordinates, site_columns
 from besov.io.notation import Notation
@@ -157,7 +157,7 @@ def choose_columns(header: Header, wanted: Labels, domain: str | Discrete | None
         error=",".join(names(errors)) or None,
         units=(wanted.units * len(values))[: len(values)] or tuple(map(header.unit, values)),
         # A file's system is that of its x and y. Longitude and latitude beside them are in degrees.
-        crs=None if isinstance(space_of(space) or space, Sphere) else header.crs,
+        crs=None if isinstance(without_time(space), Sphere) else header.crs,
     )
     return Choice(space, values, coordinates, errors, covariates, labels)
 

@@ -98,7 +98,7 @@ def evaluate(
 
 def is_within(domain: Domain, sites: Floats, points: Floats, reach: float) -> Mask:
     """Mark the points that have a site within some distance in space, at whatever time."""
-    space = grids.space_of(domain) or domain
+    space = grids.without_time(domain)
     here, there = (space.embed(places[:, : len(space.axes)]) for places in (points, sites))
     ends = space.ray(np.array([0, min(reach, space.reach)]))
     chord = space.chords(ends[:1], ends[1:]).item() * (1 + 1e-12)

@@ -10,7 +10,7 @@ from besov.arrays import Floats
 from besov.domains import Discrete, Domain, Sphere
 from besov.errors import InputError
 from besov.fields import Labels
-from besov.fields.grids import space_of
+from besov.fields.grids import without_time
 from besov.io.coordinates import EARTH
 from besov.io.datasets import extra
 
@@ -29,7 +29,7 @@ _WGS84_MAPPING = {
 
 def is_map(domain: Domain) -> bool:
     """Whether a domain has two coordinates in space."""
-    return not isinstance(domain, Discrete) and len((space_of(domain) or domain).axes) == 2
+    return not isinstance(domain, Discrete) and len(without_time(domain).axes) == 2
 
 
 def read_system(text: str, domain: Domain) -> str:
@@ -37,7 +37,7 @@ def read_system(text: str, domain: Domain) -> str:
     system = _parsed(text)
     if not is_map(domain):
         raise InputError("--crs is for a field over two coordinates. Leave it out.")
-    if isinstance(space_of(domain) or domain, Sphere) and not system.is_geographic:
+    if isinstance(without_time(domain), Sphere) and not system.is_geographic:
         raise InputError(
             f"--crs says what the coordinates are, and {system.name} is not in longitude and latitude. "
             "If they are projected, add --domain plane. To map in it, give --like a grid in that system."
@@ -47,7 +47,7 @@ def read_system(text: str, domain: Domain) -> str:
 
 def system_of(domain: Domain, labels: Labels) -> str | None:
     """Return the system of a field's coordinates, if it is known."""
-    return labels.crs or (WGS84 if (space_of(domain) or domain) == EARTH else None)
+    return labels.crs or (WGS84 if without_time(domain) == EARTH else None)
 
 
 def grid_mapping(system: str) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from besov.domains import Discrete, Domain
 from besov.domains.vectors import Vectors
 from besov.errors import InputError
 from besov.fields import Field
-from besov.fields.grids import space_of
+from besov.fields.grids import space_of, without_time
 from besov.io import OUTPUT, SAMPLE, grid_axes
 from besov.plot.layout import STYLE, Scene, save_png
 from besov.plot.maps import draw_maps, draw_paths, draw_profile
@@ -28,7 +28,7 @@ __all__ = ["check_drawable", "draw", "plot", "save_picture"]
 
 def check_drawable(domain: Domain) -> None:
     """Refuse a domain that has no picture."""
-    if (count := len((space_of(domain) or domain).axes)) > 2:
+    if (count := len(without_time(domain).axes)) > 2:
         raise InputError(f"A picture needs one or two coordinates, and this field has {count}.")
 
 
