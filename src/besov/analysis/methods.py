@@ -56,7 +56,7 @@ class Kriging(DensePosterior):
     def squared_norm(self) -> float:
         """That of the mean less its trend, in the space of the kernel."""
         sites = self._problem.sites.positions
-        return float(self._weights @ self._expanded(sites, self._weights))
+        return float(self.weights @ self.expanded(sites, self.weights))
 
 
 def has_weights(field: object) -> TypeGuard[LinearMethod]:

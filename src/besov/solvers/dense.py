@@ -1,5 +1,6 @@
 """The exact posterior by one Cholesky factorisation: O(n³) time and O(n²) memory."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
 
@@ -43,7 +44,7 @@ class DensePosterior(Posterior):
 
     def __init__(self, problem: Problem, jitter: float) -> None:
         self._problem = problem
-        self._jitter = jitter
+        self.jitter = jitter
 
     @classmethod
     def solve(cls, problem: Problem) -> Self:
@@ -62,13 +63,11 @@ class DensePosterior(Posterior):
         values = whiten(self._factor, problem.values)
         self.trend = Trend.from_whitened(self._white_design, values)
         residuals = values - self._white_design @ self.trend.coefficients
-        self._weights = solve_triangular(self._factor, residuals, lower=True, trans="T", check_finite=False)
+        self.weights = solve_triangular(self._factor, residuals, lower=True, trans="T", check_finite=False)
         misfit = (
-            self.mean(problem.sites.positions, problem.design)
-            + problem.noise * self._weights
-            - problem.values
+            self.mean(problem.sites.positions, problem.design) + problem.noise * self.weights - problem.values
         )
-        self.approximations.update(jitter=self._jitter, residual=require_small_misfit(misfit, problem))
+        self.approximations.update(jitter=self.jitter, residual=require_small_misfit(misfit, problem))
         return self
 
     @classmethod
@@ -76,21 +75,21 @@ class DensePosterior(Posterior):
         # What a covariance prepares on first use must be done as `solve` does it, or it rounds differently.
         problem.covariance.diagonal(problem.sites.positions)
         posterior = cls(problem, float(state["jitter"]))
-        posterior._weights = state["weights"].reshape(len(problem.sites))
+        posterior.weights = state["weights"].reshape(len(problem.sites))
         posterior.trend = Trend(state["coefficients"], state["root"])
         return posterior
 
     @property
     def state(self) -> State:
-        return {"jitter": np.array(self._jitter), "weights": self._weights, **self.trend._asdict()}
+        return {"jitter": np.array(self.jitter), "weights": self.weights, **self.trend._asdict()}
 
     def _factorise(self) -> Floats | None:
         problem = self._problem
-        return cholesky(problem.covariance, problem.sites.positions, problem.noise + self._jitter)
+        return cholesky(problem.covariance, problem.sites.positions, problem.noise + self.jitter)
 
     @cached_property
     def _factor(self) -> Floats:
-        # Only a restored posterior gets here. Another machine's rounding can tip a marginal matrix over.
+        # A restored or released posterior gets here. Other rounding can tip a marginal matrix over.
         factor = self._factorise()
         return factor if factor is not None else self.solve(self._problem)._factor
 
@@ -98,29 +97,29 @@ class DensePosterior(Posterior):
     def _white_design(self) -> Floats:
         return whiten(self._factor, self._problem.design)
 
-    def _to_sites(self, x: Floats) -> Floats:
+    def to_sites(self, x: Floats) -> Floats:
         return self._problem.covariance.between(x, self._problem.sites.positions)
 
-    def _pieces(self, x: Floats) -> list[slice]:
-        return slices(len(x), max(_ENTRIES_PER_PIECE // len(self._weights), 256))
+    def pieces(self, x: Floats) -> list[slice]:
+        return slices(len(x), max(_ENTRIES_PER_PIECE // len(self.weights), 256))
 
     def _explained(self, x: Floats, design: Floats) -> tuple[Floats, Floats]:
         """Return A and B such that the posterior covariance is the prior's − AᵀA + BᵀB."""
-        return self._whitened(self._to_sites(x), design)
+        return self._whitened(self.to_sites(x), design)
 
     def _whitened(self, to_sites: Floats, design: Floats) -> tuple[Floats, Floats]:
         by_sites = whiten(self._factor, to_sites.T)
         return by_sites, self.trend.root.T @ (design.T - self._white_design.T @ by_sites)
 
     def mean(self, x: Floats, design: Floats) -> Floats:
-        return self._expanded(x, self._weights) + design @ self.trend.coefficients
+        return self.expanded(x, self.weights) + design @ self.trend.coefficients
 
-    def _expanded(self, x: Floats, weights: Floats) -> Floats:
-        return np.concatenate(spread(lambda rows: self._to_sites(x[rows]) @ weights, self._pieces(x)))
+    def expanded(self, x: Floats, weights: Floats) -> Floats:
+        return np.concatenate(spread(lambda rows: self.to_sites(x[rows]) @ weights, self.pieces(x)))
 
     def variance(self, x: Floats, design: Floats) -> Floats:
         variance = self._problem.covariance.diagonal(x)
-        for rows in self._pieces(x):
+        for rows in self.pieces(x):
             by_sites, by_trend = self._explained(x[rows], design[rows])
             variance[rows] += np.einsum("ij,ij->j", by_trend, by_trend) - np.einsum(
                 "ij,ij->j", by_sites, by_sites
@@ -128,7 +127,7 @@ class DensePosterior(Posterior):
         return variance
 
     def covariance(self, x: Floats, x_design: Floats, y: Floats, y_design: Floats) -> Floats:
-        require_memory(len(self._weights) * max(len(x), len(y)), "This covariance", "Ask for it in blocks.")
+        require_memory(len(self.weights) * max(len(x), len(y)), "This covariance", "Ask for it in blocks.")
         x_sites, x_trend = self._explained(x, x_design)
         y_sites, y_trend = (x_sites, x_trend) if y is x else self._explained(y, y_design)
         return self._problem.covariance.between(x, y) - x_sites.T @ y_sites + x_trend.T @ y_trend
@@ -136,15 +135,15 @@ class DensePosterior(Posterior):
     def read(self, reading: Reading, design: Floats) -> Read:
         part, sites = reading.select(self.prior), self._problem.sites.positions
         read = Read(design @ self.trend.coefficients, np.empty(len(reading)))
-        for rows in self._pieces(design):
+        for rows in self.pieces(design):
             shared = reading[rows].combine(part.between(reading[rows].positions, sites))
             by_sites, by_trend = self._whitened(shared, design[rows])
-            read.mean[rows] += shared @ self._weights
+            read.mean[rows] += shared @ self.weights
             read.change[rows] = np.sum(by_trend**2, axis=0) - np.sum(by_sites**2, axis=0)
         return read
 
     def inverse(self, groups: list[Indices]) -> Inverse:
-        count = len(self._weights)
+        count = len(self.weights)
         require_memory(3 * count**2, f"Validating a dense fit of {count:,} sites", 'Use solver="neighbors".')
         white = np.column_stack([self._white_design, whiten(self._factor, self._problem.values)])
         columns = solve_triangular(self._factor, white, lower=True, trans="T", check_finite=False)
@@ -153,22 +152,48 @@ class DensePosterior(Posterior):
         return Inverse(columns, [np.tril(block) + np.tril(block, -1).mT for block in blocks])
 
     def covariance_cost(self, targets: int) -> float:
-        sites = len(self._weights)
+        sites = len(self.weights)
         return sites * targets * (10 + (sites + targets) / 30)
 
-    def predictor(self, columns: Floats, rng: np.random.Generator) -> Predictor:
+    def _fitted(self, columns: Floats) -> tuple[Floats, Floats]:
+        """Return the weights and the trend's coefficients for each column of other values."""
         white, root = whiten(self._factor, columns), self.trend.root
         coefficients = root @ (root.T @ (self._white_design.T @ white))
         residuals = white - self._white_design @ coefficients
-        weights = solve_triangular(self._factor, residuals, lower=True, trans="T", check_finite=False)
-        return lambda x, design: self._expanded(x, weights) + design @ coefficients
+        return solve_triangular(
+            self._factor, residuals, lower=True, trans="T", check_finite=False
+        ), coefficients
+
+    def predictor(self, columns: Floats, rng: np.random.Generator) -> Predictor:
+        weights, coefficients = self._fitted(columns)
+        return lambda x, design: self.expanded(x, weights) + design @ coefficients
+
+    def with_values(self, problems: Sequence[Problem]) -> list[Posterior]:
+        """Solve problems that differ from this one in their values alone, with the same factor."""
+        values, own = np.column_stack([problem.values for problem in problems]), self._problem
+        weights, coefficients = self._fitted(values)
+        misfits = self.expanded(own.sites.positions, weights) + own.design @ coefficients - values
+        posteriors: list[Posterior] = []
+        for problem, column, trend, misfit in zip(
+            problems, weights.T, coefficients.T, misfits.T, strict=True
+        ):
+            other = DensePosterior(problem, self.jitter)
+            other._factor, other.weights, other.trend = self._factor, column, Trend(trend, self.trend.root)
+            residual = require_small_misfit(misfit + problem.noise * column, problem)
+            other.approximations.update(jitter=self.jitter, residual=residual)
+            posteriors.append(other)
+        return posteriors
+
+    def release(self) -> None:
+        """Drop the factor. It is made again when it is needed."""
+        vars(self).pop("_factor", None)
 
     def variance_of_sum(self, x: Floats, design: Floats, weights: Floats) -> float:
         """Return the squared error of the sum's estimate, in which a fast product's own errors cancel."""
-        shared = np.sum(spread(lambda rows: weights[rows] @ self._to_sites(x[rows]), self._pieces(x)), axis=0)
+        shared = np.sum(spread(lambda rows: weights[rows] @ self.to_sites(x[rows]), self.pieces(x)), axis=0)
         white, root = whiten(self._factor, shared), self.trend.root
         white += self._white_design @ (root @ ((weights @ design - white @ self._white_design) @ root))
         on_sites = solve_triangular(self._factor, white, lower=True, trans="T", check_finite=False)
         places = np.concatenate([x, self._problem.sites.positions])
         missed = variance_of_sum(self.prior, places, np.append(weights, -on_sites))
-        return float(missed + (self._problem.noise + self._jitter) @ on_sites**2)
+        return float(missed + (self._problem.noise + self.jitter) @ on_sites**2)

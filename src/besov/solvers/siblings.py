@@ -6,12 +6,10 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from besov.arrays import Floats
-from besov.solvers.base import Posterior, Problem, Trend
-from besov.solvers.dense import DensePosterior, whiten
-from besov.solvers.exactness import require_small_misfit
+from besov.solvers.base import Posterior, Problem
+from besov.solvers.dense import DensePosterior
 
 # Further factors are made again when they are needed.
 _MOST_KEPT_ENTRIES = 2**26
@@ -26,8 +24,10 @@ def solve_siblings(problems: Sequence[Problem], solve: Callable[[Problem], Poste
     posteriors: list[Posterior] = []
     for count, run in enumerate(_runs(problems)):
         first, others = solve(problems[run.start]), problems[run.start + 1 : run.stop]
-        shares_factor = others and isinstance(first, DensePosterior)
-        posteriors += [first, *(_with_factor(first, others) if shares_factor else map(solve, others))]  # type: ignore[arg-type]
+        if others and isinstance(first, DensePosterior):
+            posteriors += [first, *first.with_values(others)]
+        else:
+            posteriors += [first, *map(solve, others)]
         _release(posteriors[run], count)
     return posteriors
 
@@ -48,7 +48,7 @@ class Siblings:
     def means(self, x: Floats, design: Floats, lines: list[Floats] | None = None) -> Floats:
         """Return the means at `x`, which with `lines` is their grid."""
         if dense := self._dense:
-            fields = dense[0]._expanded(x, np.column_stack([each._weights for each in dense]))
+            fields = dense[0].expanded(x, np.column_stack([each.weights for each in dense]))
             return fields + design @ np.column_stack([each.trend.coefficients for each in dense])
         return np.column_stack(
             [each.grid_mean(lines, x, design) if lines else each.mean(x, design) for each in self.posteriors]
@@ -84,16 +84,18 @@ class Siblings:
         sizes, vectors = np.linalg.eigh(
             first.covariance.between(first.sites.positions, first.sites.positions)
         )
-        noises = np.array([each._problem.noise[0] + each._jitter for each in self._dense])
+        noises = np.array(
+            [own.noise[0] + each.jitter for own, each in zip(self.problems, self._dense, strict=True)]
+        )
         return (vectors, 1 / (sizes[:, None] + noises)) if noises.min() > _LEAST_NOISE * sizes[-1] else None
 
     def _by_spectrum(self, x: Floats, design: Floats, vectors: Floats, inverses: Floats) -> Floats:
         first = self._dense[0]
         variances = np.repeat(first.prior.diagonal(x)[:, None], len(self._dense), axis=1)
         roots = np.array([each.trend.root for each in self._dense])
-        terms = (vectors.T @ first._problem.design)[:, None] * inverses[:, :, None]
-        for rows in first._pieces(x):
-            turned = first._to_sites(x[rows]) @ vectors
+        terms = (vectors.T @ self.problems[0].design)[:, None] * inverses[:, :, None]
+        for rows in first.pieces(x):
+            turned = first.to_sites(x[rows]) @ vectors
             by_trend = np.einsum("iqp,qpr->iqr", design[rows, None] - np.tensordot(turned, terms, 1), roots)
             variances[rows] += np.sum(by_trend**2, axis=2) - turned**2 @ inverses
         return variances
@@ -106,25 +108,8 @@ def _runs(problems: Sequence[Problem]) -> Iterator[slice]:
         yield slice(start, stop)
 
 
-def _with_factor(first: DensePosterior, problems: Sequence[Problem]) -> list[Posterior]:
-    values, design = np.column_stack([problem.values for problem in problems]), first._problem.design
-    white, root = whiten(first._factor, values), first.trend.root
-    coefficients = root @ (root.T @ (first._white_design.T @ white))
-    residuals = white - first._white_design @ coefficients
-    weights = solve_triangular(first._factor, residuals, lower=True, trans="T", check_finite=False)
-    misfits = first._expanded(first._problem.sites.positions, weights) + design @ coefficients - values
-    posteriors: list[Posterior] = []
-    for problem, own, trend, misfit in zip(problems, weights.T, coefficients.T, misfits.T, strict=True):
-        posterior = DensePosterior(problem, first._jitter)
-        posterior._factor, posterior._weights, posterior.trend = first._factor, own, Trend(trend, root)
-        residual = require_small_misfit(misfit + problem.noise * own, problem)
-        posterior.approximations.update(jitter=first._jitter, residual=residual)
-        posteriors.append(posterior)
-    return posteriors
-
-
 def _release(posteriors: Sequence[Posterior], earlier: int) -> None:
     """Drop a dense factor if the `earlier` ones take all the room."""
     for each in posteriors:
-        if isinstance(each, DensePosterior) and earlier * len(each._weights) ** 2 > _MOST_KEPT_ENTRIES:
-            vars(each).pop("_factor", None)
+        if isinstance(each, DensePosterior) and earlier * len(each.weights) ** 2 > _MOST_KEPT_ENTRIES:
+            each.release()
