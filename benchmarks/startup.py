@@ -17,7 +17,7 @@ SIC97 = Path(__file__).resolve().parents[2] / "shared" / "data" / "sic97_train.c
 REPEATS = 7
 ALLOWED_SECONDS = 1.0
 
-CORE = "numpy, scipy.linalg, scipy.spatial, scipy.special, typer"
+CORE = "numpy, pandas, pyarrow, scipy.linalg, scipy.spatial, scipy.special, typer"
 GRID = f"{CORE}, xarray, netCDF4"
 PICTURE = f"{GRID}, matplotlib.figure, matplotlib.backends.backend_agg"
 

@@ -1,6 +1,7 @@
 """`Field.validate` against refitting, and its scores against their definitions."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import draw, hills, rms
@@ -135,3 +136,13 @@ def test_a_large_solver_holds_out_the_outputs_of_a_row_together():
     )
     assert np.nanstd((large.mean - dense.mean) / dense.std) < 0.03
     assert_allclose(large.std, dense.std, rtol=0.03)
+
+
+def test_a_test_table_supplies_the_fitted_columns_and_swapped_ones_are_refused():
+    table = pd.DataFrame(np.random.default_rng(0).random((30, 4)), columns=["x", "y", "a", "b"])
+    kernel = bv.Matern(nu=1.5, length=0.3, variance=1)
+    field, test = bv.fit(bv.Euclidean(2), table[:20], ["a", "b"], kernel=kernel, noise_std=0.1), table[20:]
+    errors = field.mean(test) - test[["a", "b"]].to_numpy()
+    np.testing.assert_allclose(field.validate(test).mae, np.abs(errors).mean(axis=0))
+    with pytest.raises(bv.InputError, match="another order"):
+        field.validate(test, ["b", "a"])

@@ -13,7 +13,7 @@ from besov.arrays import Floats, Indices
 from besov.errors import InputError
 from besov.fields.box_cox import BoxCox
 from besov.fields.folds import read_folds
-from besov.fields.measurements import Measurements, read_measurements
+from besov.fields.measurements import Measurements, column_names, read_measurements
 from besov.fields.scores import Scores, gaussian_crps, standard_scores
 from besov.fields.tables import unpack, unpack_targets
 from besov.fields.variograms import Variogram, variograms
@@ -244,11 +244,16 @@ def read_test_set(
     """Return the measurements to test on, if any were given. Unknown errors are NaN."""
     if points is None and values is None and error_std is None and covariates is None:
         return None
+    outputs = list(field.labels.outputs)
+    if values is None and hasattr(points, "columns"):
+        values = outputs or field.labels.value
     if points is None or values is None:
         raise InputError("A test set needs both points and values. To cross-validate, name it: folds=10.")
     if folded:
         raise InputError("Give either test points and values, or folds and blocks.")
     values, error_std = unpack(field.domain, points, values, error_std, covariates)[1:3]
+    if outputs and sorted(names := column_names(values)) == sorted(outputs) and list(names) != outputs:
+        raise InputError(f"values has the fitted columns in another order. Give them as {outputs}.")
     points, covariates = unpack_targets(field.domain, field.labels, points, covariates, "points")
     test = read_measurements(field.domain, points, values, error_std, covariates)[0]
     if test.values.shape[1:] != field.shape:
