@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from geometries import icosphere, roads
 from numpy.testing import assert_allclose, assert_array_equal
@@ -226,3 +227,14 @@ def test_greedy_goes_on_when_nothing_is_left_to_learn():
 def test_bad_requests_are_refused(call, message):
     with pytest.raises(bv.InputError, match=message):
         call()
+
+
+def test_candidates_and_targets_in_a_table_are_read_as_the_field_reads_them():
+    table = pd.DataFrame(np.random.default_rng(0).random((30, 4)), columns=["north", "east", "h", "v"])
+    kernel = bv.Matern(nu=1.5, length=0.3, variance=1)
+    old, new = table[:20], table[20:][["h", "east", "north"]]
+    field = bv.fit(
+        bv.Euclidean(2), old[["north", "east"]], old.v, covariates=old.h, kernel=kernel, noise_std=0
+    )
+    assert bv.design.greedy(field, 1, candidates=new).indices[0] == field.std(new).argmax()
+    np.testing.assert_allclose(bv.analysis.worst_case_error(field, new), field.std(new), rtol=1e-5)

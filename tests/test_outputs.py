@@ -308,3 +308,13 @@ def test_jura_cadmium_gains_from_nickel_and_zinc(shared_data):
     table = pd.concat([train, test.assign(Cd=np.nan)])
     field = bv.fit(PLANE, table[["x", "y"]], table[["Cd", "Ni", "Zn"]])
     assert np.abs(field.mean(test[["x", "y"]])[:, 0] - test["Cd"]).mean() <= 0.47
+
+
+def test_outputs_that_differ_by_an_exact_function_are_fitted():
+    rng = np.random.default_rng(0)
+    sites = rng.random((60, 2))
+    truth = np.sin(5 * sites[:, 0]) + sites[:, 1]
+    noisy = truth + 0.05 * rng.normal(size=60)
+    values = np.column_stack([noisy, noisy + sites[:, 0] ** 2])
+    field = bv.fit(bv.Euclidean(2), sites, values, kernel=bv.Coregional(bv.Matern()))
+    assert np.std(field.mean(sites)[:, 0] - truth) < 0.04

@@ -13,6 +13,7 @@ from besov.domains.region import FEWEST_PROBES, Listed, Mask, as_returned, read_
 from besov.errors import InputError
 from besov.fields import Field
 from besov.fields.measurements import read_covariates
+from besov.fields.tables import unpack_targets
 from besov.kernels import Kernel
 from besov.kernels.besov import untruncated
 
@@ -78,6 +79,8 @@ def worst_case_error(  # type: ignore[misc]
     if targets is not None:
         if bounds is not None or mask is not None:
             raise InputError("Give either targets, or a region by its bounds and mask.")
+        if isinstance(field, Field):
+            targets, covariates = unpack_targets(field.domain, field.labels, targets, covariates)
         return certificate.errors(field.domain.check(targets, "targets"), covariates, norm, data_error)
     region = read_region(field.domain, field.points, bounds, mask)
     point, value = region.maximum(

@@ -88,7 +88,7 @@ def solution_of(field: Field) -> Solution:
         raise InputError("After a transform the mean is not linear in the values. Pass field.transformed.")
     if field.shape or not isinstance(field.solution, Solution):
         raise InputError(
-            "This needs a field of one output, solved as a whole. Fit the one that matters by itself."
+            "This needs a field of one output, solved as a whole. Fit one column by itself, as (n,) values."
         )
     return field.solution
 

@@ -17,6 +17,7 @@ from besov.fields import Field, fit, prior
 from besov.fields.skewed import SkewedField
 from besov.fields.solution import Solution
 from besov.fields.survey import take_survey
+from besov.fields.tables import unpack_targets
 from besov.kernels import Kernel, Matern
 from besov.kernels.besov import untruncated
 from besov.kernels.required import require_scalar
@@ -113,11 +114,15 @@ def greedy(
         if kernel is not None or sites is not None:
             raise InputError("A field has its own kernel and sites. Leave them out, or pass field.domain.")
         domain, known = source.domain, source.points
+        if candidates is not None:
+            candidates, covariates = unpack_targets(
+                domain, source.labels, candidates, covariates, "candidates"
+            )
         bounds = mapped_bounds(domain, known) if bounds is None and candidates is None else bounds
     else:
         raise InputError(
             "greedy needs a field from fit, or a domain such as besov.Sphere(), "
-            f"not a {type(source).__name__}. Existing points go in `sites`."
+            f"not {type(source).__name__}. Existing points go in `sites`."
         )
     region = read_region(domain, known, bounds, mask, candidates)
     wanted = _PER_NEW_SITE * count + min(_PER_OLD_SITE * len(known), _MOST_FOR_OLD_SITES)

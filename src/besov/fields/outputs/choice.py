@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from besov.arrays import Floats
+from besov.domains import Discrete
 from besov.errors import InputError, SolveError
 from besov.fields.folds import layout, spatial_blocks
 from besov.fields.likelihood import Groups
@@ -46,6 +47,7 @@ def choose_for_outputs(request: Request) -> Fitted:
     with suppress(InputError, SolveError):
         if (
             has_gaps.any()
+            and not isinstance(request.domain, Discrete)  # where each step of its search filters every node
             and outputs <= _MOST_OUTPUTS_AT_TWO_SCALES
             and observed.sum() <= _MOST_VALUES_AT_TWO_SCALES
         ):

@@ -63,7 +63,9 @@ def maximise(
             minimize(objective, profile.best[1], jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     _, x, split = profile.best
     assert split
-    return shape.filled(x, split.matrix), np.sqrt(split.noise) if noise_std is None else noise_std
+    # The likelihood can lean on the least size in place of a noise that the outputs share.
+    hidden = _LEAST_SIZE * shape.matrices(x)[0].max() * split.matrix.diagonal()
+    return shape.filled(x, split.matrix), np.sqrt(split.noise + hidden) if noise_std is None else noise_std
 
 
 @dataclass(eq=False)
