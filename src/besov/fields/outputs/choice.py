@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from besov.arrays import Floats
 from besov.domains import Discrete
 from besov.errors import InputError, SolveError
+from besov.fields.estimation import _NO_STRUCTURE
 from besov.fields.folds import layout, spatial_blocks
 from besov.fields.likelihood import Groups
 from besov.fields.model import Data
@@ -22,6 +23,8 @@ Fitter = Callable[[Request], Fitted]
 
 # More outputs are samples of one profile, and fewer values cannot tell models apart.
 _MOST_OUTPUTS, _FEWEST_VALUES = 12, 30
+# An output with fewer values shows no correlation, and would make a guess of the others' kernel too.
+_FEWEST_TO_RELATE = 4
 # The models are compared on at most this many sites.
 _MOST_SITES = 1000
 # Two scales have twice the parameters and do not decouple. They pay where outputs fill each other's gaps.
@@ -36,8 +39,8 @@ def choose_for_outputs(request: Request) -> Fitted:
     """Try a second scale by its likelihood, and each output alone on held-out sites and blocks."""
     observed, kernel = request.measurements.observed, Coregional(Matern())
     outputs, has_gaps = observed.shape[1], 1 - observed.mean(axis=0) >= _LEAST_GAPS
-    if outputs == 1:
-        return fit_alone(request, [None])
+    if outputs == 1 or observed.sum(axis=0).min() < _FEWEST_TO_RELATE <= observed.sum(axis=0).max():
+        return fit_alone(request, [None] * outputs)
     sample = _sample(request)
     if outputs > _MOST_OUTPUTS or sample.measurements.observed.sum(axis=0).min() < _FEWEST_VALUES:
         return fit_together(request, kernel)
@@ -60,7 +63,8 @@ def choose_for_outputs(request: Request) -> Fitted:
     with suppress(InputError, SolveError):
         rival = fit_alone(sample, [None] * outputs)
         change = np.expm1(np.log(_scores(sample, rival, has_gaps) / _scores(sample, best, has_gaps)).mean())
-        if wins := change < -_CLEAR_GAIN:
+        only_noise = sum(caveat.endswith(_NO_STRUCTURE) for caveat in rival.caveats) == outputs
+        if wins := change < (_CLEAR_GAIN if only_noise else -_CLEAR_GAIN):
             best, fitter = rival, partial(fit_alone, kernels=[None] * outputs)
         reasons.append(_verdict(wins, f"each output alone: held-out CRPS {change:+.1%}"))
     best = best if sample is request else fitter(request)
