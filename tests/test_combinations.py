@@ -108,3 +108,30 @@ def test_complex_values_in_a_list_are_fitted_by_the_kernel_that_the_refusal_name
         bv.fit(PLANE, SITES, values.tolist())
     field = bv.fit(PLANE, SITES, values.tolist(), kernel=bv.Mapped(KERNEL, [[1 + 0j]]), noise_std=0)
     assert_allclose(field.mean(SITES), VALUES, atol=1e-5)
+
+
+def test_an_output_with_one_value_leaves_the_other_as_it_is_alone():
+    values = VALUES.copy()
+    values[1:, 1] = np.nan
+    with pytest.warns(bv.FitWarning, match="Output 1: There are too few"):
+        both = bv.fit(PLANE, SITES, values)
+    assert_allclose(both.std(TARGETS)[:, 0], bv.fit(PLANE, SITES, values[:, 0]).std(TARGETS))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_several_outputs_of_pure_noise_get_the_warning_and_the_map_of_each_alone(seed):
+    rng = np.random.default_rng(seed)
+    sites, values = rng.random((50, 2)), rng.normal(size=(50, 2))
+    with pytest.warns(bv.FitWarning, match="No spatial structure"):
+        both = bv.fit(PLANE, sites, values)
+    with pytest.warns(bv.FitWarning, match="No spatial structure"):
+        alone = bv.fit(PLANE, sites, values[:, 0])
+    assert_allclose(both.mean(TARGETS)[:, 0], alone.mean(TARGETS))
+
+
+def test_rough_exact_outputs_that_differ_by_a_smooth_function_are_interpolated():
+    rng = np.random.default_rng(0)
+    sites = rng.random((60, 2))
+    rough = np.sin(5 * sites[:, 0]) + rng.normal(0, 0.05, 60)
+    values = np.column_stack([rough, rough + sites[:, 0] ** 2])
+    assert_allclose(bv.fit(PLANE, sites, values, noise_std=0).mean(sites), values, atol=1e-5)

@@ -36,6 +36,16 @@ _SLIGHT = 0.02
 
 
 def choose_for_outputs(request: Request) -> Fitted:
+    try:
+        return _best_model(request)
+    except SolveError:
+        # Where exact outputs differ by a smooth function, no one kernel suits them and their difference.
+        alone = fit_alone(request, [None] * request.measurements.observed.shape[1])
+        reason = _verdict(True, "each output alone: their joint equations could not be solved")
+        return alone._replace(choices=(reason, *alone.choices))
+
+
+def _best_model(request: Request) -> Fitted:
     """Try a second scale by its likelihood, and each output alone on held-out sites and blocks."""
     observed, kernel = request.measurements.observed, Coregional(Matern())
     outputs, has_gaps = observed.shape[1], 1 - observed.mean(axis=0) >= _LEAST_GAPS
@@ -64,7 +74,8 @@ def choose_for_outputs(request: Request) -> Fitted:
         rival = fit_alone(sample, [None] * outputs)
         change = np.expm1(np.log(_scores(sample, rival, has_gaps) / _scores(sample, best, has_gaps)).mean())
         only_noise = sum(caveat.endswith(_NO_STRUCTURE) for caveat in rival.caveats) == outputs
-        if wins := change < (_CLEAR_GAIN if only_noise else -_CLEAR_GAIN):
+        # Noise that outputs share at a site helps only to fill gaps.
+        if wins := change < -_CLEAR_GAIN or (only_noise and not has_gaps.any()):
             best, fitter = rival, partial(fit_alone, kernels=[None] * outputs)
         reasons.append(_verdict(wins, f"each output alone: held-out CRPS {change:+.1%}"))
     best = best if sample is request else fitter(request)
