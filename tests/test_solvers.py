@@ -124,7 +124,7 @@ def test_neighbors_meets_a_tolerance_or_says_so():
     field = problem.fit(solver="neighbors", tolerance=5e-3)
     assert rms(field.mean(problem.targets) - problem.mean) < 5e-3 * field.values.std()
     with pytest.raises(bv.SolveError, match="tolerance"):
-        problem.fit(solver="neighbors", tolerance=1e-12)
+        job(PLANE, 2.5, False, 1200).fit(solver="neighbors", tolerance=1e-12)
 
 
 def test_a_tolerance_below_rounding_is_refused():
@@ -195,7 +195,7 @@ def test_threads_do_not_change_a_field(solver, two_threads):
         field = problem.fit(solver=solver)
         return field.mean(problem.targets), field.std(problem.targets)
 
-    problem = job(SPHERE, 1.5, True)
+    problem = job(SPHERE, 1.5, True, 1200)
     with threadpool_limits(1):
         alone = answer()
     np.testing.assert_allclose(answer(), alone, atol=1e-9)
