@@ -40,7 +40,7 @@ CONSTANT = (
     "The values are constant, or follow the trend exactly, so the map is just that. "
     "Its error bars assume that the same holds everywhere."
 )
-_NO_STRUCTURE = (
+NO_STRUCTURE = (
     "No spatial structure was found: the values look like independent noise, so the map is nearly flat. "
     "Check the coordinates, or measure at closer sites."
 )
@@ -95,7 +95,7 @@ def estimate_from_all(data: Data, kernel: Kernel, noise_std: float | None, rough
     few = sites_per_parameter < ENOUGH_SITES_PER_PARAMETER
     caveats = []
     if evidence <= math.log(survey.sites):
-        caveats.append(_NO_STRUCTURE)
+        caveats.append(NO_STRUCTURE)
         if noise_std is None:
             # A field too weak to detect may still be there, and the error bars must leave room for it.
             # The fewer the sites, and the nearer they came to showing one, the stronger it may be.

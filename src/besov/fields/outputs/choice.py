@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from besov.arrays import Floats
 from besov.domains import Discrete
 from besov.errors import InputError, SolveError
-from besov.fields.estimation import _NO_STRUCTURE
+from besov.fields.estimation import NO_STRUCTURE
 from besov.fields.folds import layout, spatial_blocks
 from besov.fields.likelihood import Groups
 from besov.fields.model import Data
@@ -73,7 +73,7 @@ def _best_model(request: Request) -> Fitted:
     with suppress(InputError, SolveError):
         rival = fit_alone(sample, [None] * outputs)
         change = np.expm1(np.log(_scores(sample, rival, has_gaps) / _scores(sample, best, has_gaps)).mean())
-        only_noise = sum(caveat.endswith(_NO_STRUCTURE) for caveat in rival.caveats) == outputs
+        only_noise = sum(caveat.endswith(NO_STRUCTURE) for caveat in rival.caveats) == outputs
         # Noise that outputs share at a site helps only to fill gaps.
         if wins := change < -_CLEAR_GAIN or (only_noise and not has_gaps.any()):
             best, fitter = rival, partial(fit_alone, kernels=[None] * outputs)

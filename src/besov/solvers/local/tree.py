@@ -148,7 +148,8 @@ def _grow(tree: Tree, root: int, left_for_later: int) -> None:
                 longest, split_axis[node] = high - low, axis
         radius[node] = np.sqrt(squared_diagonal) / 2
         if size[node] > 1:
-            across, threshold = np.int64(split_axis[node]), centre[node, split_axis[node]]
+            across: int = np.int64(split_axis[node])  # type: ignore[assignment]
+            threshold = centre[node, across]
             # Sites at one place, such as a pole, can still differ in their weights.
             for column in range(centre.shape[1], 0 if radius[node] else positions.shape[1]):
                 low, high = _range(positions, first, stop, column)
