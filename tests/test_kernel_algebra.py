@@ -15,7 +15,7 @@ from test_products import simulate
 
 import besov as bv
 from besov.covariances.compiled import Compiled
-from besov.fields.scoring import _bounded_step
+from besov.fields.scoring import bounded_step
 
 PLANE, SPHERE, CIRCLE = bv.Euclidean(2), bv.Sphere(), bv.Torus(2 * np.pi)
 POINTS = np.random.default_rng(0).random((25, 2))
@@ -250,4 +250,4 @@ def test_the_bounded_step_is_the_least_squares_solution(count):
         design, target = rng.normal(size=(count + 2, count)), 3 * rng.normal(size=count + 2)
         least, most = -rng.random(count) * (rng.random(count) < 0.7), rng.random(count)
         expected = lsq_linear(design, target, (least, most), method="bvls").x
-        assert_allclose(_bounded_step(-target @ design, design.T @ design, least, most), expected, atol=1e-6)
+        assert_allclose(bounded_step(-target @ design, design.T @ design, least, most), expected, atol=1e-6)
