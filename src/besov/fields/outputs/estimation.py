@@ -23,6 +23,7 @@ from besov.progress import announce
 
 # Of an output's magnitude: a spread below this is rounding.
 _ROUNDING = 16e-15
+_LEAST_WIDENING = 1.03
 # With more outputs, estimation leaves out the rows that have gaps if enough remain.
 _MOST_OUTPUTS_WITH_GAPS, _ENOUGH_ROWS = 8, 1000
 
@@ -31,6 +32,7 @@ class Estimate(NamedTuple):
     kernel: Kernel
     noise_std: Noise
     caveats: list[str]
+    choices: tuple[str, ...] = ()
 
 
 def estimate_outputs(
@@ -39,8 +41,12 @@ def estimate_outputs(
     measurements: Measurements,
     kernel: Kernel,
     noise_std: Noise | None,
+    is_default: bool,
 ) -> Estimate:
-    """Return the completed parameters. `shared` has the sites and the trend of the measurements."""
+    """Return the completed parameters. `shared` has the sites and the trend of the measurements.
+
+    A default model's error bars allow for the estimates' own errors. Another's do so only with few sites.
+    """
     if not kernel.unknowns and noise_std is not None:
         return Estimate(kernel, noise_std, [])
     announce("Estimating the kernel")
@@ -58,9 +64,9 @@ def estimate_outputs(
     residuals = _residuals(values, shared.design)
     residuals[:, np.nanmax(np.abs(residuals), axis=0) <= _ROUNDING * magnitudes] *= 0
     survey = take_survey(shared.sites, np.ones(1))
-    places = min(len(np.unique(survey.sample, axis=0)), int(observed.sum(axis=0).min()))
-    free = places - shared.design.shape[1]
-    if places < 3 or free < 2:
+    counts = observed.sum(axis=0).clip(max=len(np.unique(survey.sample, axis=0)))
+    places = int(counts.min())
+    if places < 3 or places - shared.design.shape[1] < 2:
         guess = _assume(shared, space, kernel, noise_std, 4 * magnitudes**2, magnitudes / 5)
         return Estimate(*guess, [*caveats, estimation.TOO_FEW.format(places)])
     if not np.nansum(residuals**2):
@@ -72,13 +78,34 @@ def estimate_outputs(
     found, noise = _maximise(shared, space, measurements, residuals, seen, kernel, noise_std)
     if isinstance(kernel, Coregional) and kernel.matrix is None:
         found = _with_room(found, shared, seen.diagonal() * min(0.5, 4 / len(measurements)))
-    # Each output has a variance and a noise, and a part in the shape.
-    sites_per_parameter = free / (1 + (noise_std is None) + max(len(kernel.unknowns) - 2, 1) / space.outputs)
-    if kernel.variance_is_open and sites_per_parameter < estimation.ENOUGH_SITES_PER_PARAMETER:
-        factor = estimation.student_factor(sites_per_parameter)
-        found, noise = found.scaled(factor**2), noise * (factor if noise_std is None else 1)
-        caveats.append(estimation.FEW.format(places, factor))
-    return Estimate(found, noise, caveats)
+    # Each output has a variance, a part in the shape and in some correlations, and perhaps a noise.
+    shape, correlations = max(len(kernel.unknowns) - 2, 1) / space.outputs, min(space.outputs - 1, 3) / 2
+    sites_per_parameter = (counts - shared.design.shape[1]) / (1 + shape + correlations + (noise_std is None))
+    few = sites_per_parameter.min() < estimation.ENOUGH_SITES_PER_PARAMETER
+    factors = np.array([estimation.student_factor(own) for own in sites_per_parameter])
+    if not kernel.variance_is_open or not (few or (is_default and factors.max() > _LEAST_WIDENING)):
+        return Estimate(found, noise, caveats)
+    found, factor = _widened(kernel, found, factors)
+    noise = noise * (factor if noise_std is None else 1)
+    if few:
+        return Estimate(found, noise, [*caveats, estimation.FEW.format(places, factors.max())])
+    reason = f"error bars up to {factors.max() - 1:.0%} wider: an output has only {places:,} sites"
+    return Estimate(found, noise, caveats, (reason,))
+
+
+def _terms(kernel: Kernel) -> list[Coregional]:
+    """Return the terms of a sum of `Coregional` kernels, or none for any other kernel."""
+    parts = kernel.parts if isinstance(kernel, Sum) else (kernel,)
+    terms = [part for part in parts if isinstance(part, Coregional)]
+    return terms if len(terms) == len(parts) else []
+
+
+def _widened(given: Kernel, found: Kernel, factors: Floats) -> tuple[Kernel, Noise]:
+    """Return the kernel with wider stds, and the factors: each output's own if the matrices were open."""
+    if not _terms(given) or any(term.matrix is not None for term in _terms(given)):
+        return found.scaled(float(factors.max()) ** 2), float(factors.max())
+    terms = [replace(term, matrix=np.outer(factors, factors) * term.matrix) for term in _terms(found)]
+    return Sum(tuple(terms)) if len(terms) > 1 else terms[0], factors
 
 
 def require_values(measurements: Measurements) -> None:
@@ -121,9 +148,7 @@ def _maximise(
     noise_std: Noise | None,
 ) -> tuple[Kernel, Noise]:
     """Use the quickest search that suits the kernel and the gaps."""
-    parts = kernel.parts if isinstance(kernel, Sum) else (kernel,)
-    terms = [part for part in parts if isinstance(part, Coregional)]
-    if len(terms) < len(parts):
+    if not (terms := _terms(kernel)):
         return joint_search.maximise(shared, space, measurements, seen, kernel.for_values(seen), noise_std)
     observed, errors = measurements.observed, measurements.error_std.reshape(residuals.shape)
     if len(terms) == 1 and isinstance(shared.domain, Discrete) and terms[0].kernel.unknowns:

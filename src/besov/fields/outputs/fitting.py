@@ -71,14 +71,16 @@ def fit_together(request: Request, kernel: Kernel) -> Fitted:
     # The sites and their trend, which all outputs share. Its values only stand in.
     blank = np.zeros(len(measurements))
     shared = Data.of(domain, replace(measurements, values=blank, error_std=blank), trend, labels.covariates)
-    found, noise_std, caveats = estimate_outputs(shared, space, measurements, kernel, noise_std)
+    found, noise_std, caveats, choices = estimate_outputs(
+        shared, space, measurements, kernel, noise_std, request.kernel is None
+    )
     found = kernel.coupled(found, domain, shared.sites.positions)
     if measurements.values.ndim == 1:
         noise_std = float(np.squeeze(noise_std))
     elif np.ndim(noise_std) or not space.shares_noise:
         noise_std = np.broadcast_to(noise_std, outputs)
     solution = _decoupled(request, shared, found, noise_std) or _joint(request, shared, found, noise_std)
-    return Fitted(solution, found, noise_std, kernel.unknowns, caveats)
+    return Fitted(solution, found, noise_std, kernel.unknowns, caveats, choices)
 
 
 def _decoupled(request: Request, shared: Data, kernel: Kernel, noise_std: Noise) -> Answer | None:
