@@ -10,7 +10,7 @@ from features.inputs import PLANE, fit_case, flat_job, job_at, waves
 SECTION = "Several outputs"
 
 
-@feature("50 outputs", small=300, large=5000)
+@feature("50 outputs", small=300, large=3000)
 def many(sites, rng):
     job = flat_job(sites, sites, rng, outputs=50)
     small = sites <= peers.MOST_FOR_SKLEARN

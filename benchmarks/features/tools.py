@@ -85,9 +85,10 @@ def least_squares(size, rng):
     )
 
 
-@feature("`network`", small=40, large=1000)
+@feature("`network`", small=40, large=500)
 def network(sites, rng):
-    job = sphere_job(sites, 1000, rng)
+    # The centres are as dense as the closest pair of sites, so these are spread evenly.
+    job = sphere_job(sites, 1000, rng)._replace(sites=bv.design.quasi_uniform(SPHERE, sites))
     rival = peers.plain_fit(job, "Kriging, parameters given", std=False, **GIVEN)
     return Case(sized(job), lambda: bv.network(SPHERE, job.sites, job.values).mean(job.targets), rival)
 
@@ -107,7 +108,7 @@ def norm(cells, rng):
     return Case(f"{cells:,} cells", lambda: bv.analysis.norm(field, sigma=1, length=1, cells=cells), rival)
 
 
-@feature("`analysis.covering_number`", small=2, large=0.5)
+@feature("`analysis.covering_number`", small=2, large=1.5)
 def covering(eta, rng):
     job = sphere_job(1000, 1000, rng)
     rival = peers.plain_fit(job, "A fit to 1,000 sites", kernel=SMOOTH, noise_std=0)
@@ -141,7 +142,7 @@ def regressor(sites, rng):
     return Case(sized(job), work, peers.sklearn(job), lambda answer: scored(job.truth)(Answer(answer.mean)))
 
 
-@feature("`distributed.fit`, four tiles", small=2000, large=200_000)
+@feature("`distributed.fit`, four tiles", small=2000, large=50_000)
 def tiles(sites, rng):
     import pandas as pd
 
