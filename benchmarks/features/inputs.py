@@ -23,7 +23,10 @@ def waves(
     """Return a field of Cartesian coordinates with the Matérn covariance, as a sum of plane waves."""
     # Evenly spread scales and equal amplitudes keep one short wave from deciding the scores.
     scales = length * np.sqrt(gammaincinv(NU, (np.arange(_WAVES) + 0.5) / _WAVES) / NU)
-    frequencies, phases = rng.normal(size=(places.shape[1], _WAVES)) / scales, rng.uniform(0, 2 * np.pi, _WAVES)
+    frequencies, phases = (
+        rng.normal(size=(places.shape[1], _WAVES)) / scales,
+        rng.uniform(0, 2 * np.pi, _WAVES),
+    )
     weights = rng.choice([-1, 1], (_WAVES, outputs) if outputs else _WAVES) * np.sqrt(2 / _WAVES)
     frequencies, phases, weights = (array.astype(np.float32) for array in (frequencies, phases, weights))
     parts = np.array_split(places.astype(np.float32), len(places) // 500 + 1)

@@ -55,9 +55,7 @@ def built_from_parts(name: str, outputs: int, build, large: int = 3000) -> None:
 
 
 built_from_parts("Independent", 2, lambda: bv.Independent([bv.Matern(), bv.Matern()]))
-built_from_parts(
-    "Mapped", 2, lambda: bv.Mapped(bv.Coregional(bv.Matern(), np.eye(2)), [[1, 1], [1, -1]])
-)
+built_from_parts("Mapped", 2, lambda: bv.Mapped(bv.Coregional(bv.Matern(), np.eye(2)), [[1, 1], [1, -1]]))
 built_from_parts("Curves", 5, lambda: bv.Curves(bv.Matern(), bv.Matern(nu=0.5), np.arange(5)))
 built_from_parts(
     "Convolved", 2, lambda: bv.Convolved(widths=[None, None], vectors=[[1, 0], [0.6, 0.8]]), 1000
