@@ -29,7 +29,7 @@ def read_folds(
     blocks = bool(blocks) if isinstance(blocks, bool | np.bool_) else as_count(blocks, "blocks", 2)
     if folds is None and not blocks:
         return np.arange(count), "leave-one-out"
-    if np.ndim(folds):
+    if folds is not None and np.ndim(folds):
         if blocks:
             raise InputError("Labels already say which rows go together. Give blocks a number of folds.")
         numbers, kind = _from_labels(np.asarray(folds), measurements.rows, given), "folds as given"

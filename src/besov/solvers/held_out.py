@@ -34,7 +34,8 @@ def held_out(problem: Problem, posterior: Posterior, groups: Indices) -> HeldOut
         return HeldOut(*own)
     result = HeldOut(*np.full((2, len(groups)), np.nan))
     basis = np.linalg.qr(problem.design)[0]
-    quick, slow = [], []
+    quick: list[Indices] = []
+    slow: list[Indices] = []
     for members in _by_size(groups):
         squares = np.einsum("gsp,gsp->g", basis[members], basis[members])
         loses_trend = squares > 1 - _LOST
