@@ -1,4 +1,4 @@
-"""Land temperature under clouds (Heaton et al. 2019): exponential kernel, linear trend, beside GPBoost."""
+"""Land temperature under clouds (Heaton et al. 2019): besov's defaults, beside GPBoost."""
 
 import argparse
 from pathlib import Path
@@ -25,7 +25,7 @@ def main() -> None:
     job = Job(bv.Euclidean(2), *columns)
     print(f"{len(job.sites):,} sites to {len(job.targets):,} targets")
 
-    ours = timed_warm(lambda: run_besov(job, kernel=bv.Matern(nu=0.5), trend="linear", noise=True))
+    ours = timed_warm(lambda: run_besov(job, noise=True))
     show("besov", *ours, job.truth)
     theirs = timed(lambda: run_gpboost(job, nu=0.5, neighbors=(10, 60), linear=True, noise=True))
     show("GPBoost", *theirs, job.truth)

@@ -72,7 +72,8 @@ class Domain(ABC):
 
     def embed(self, points: Floats) -> Floats:
         """Return the positions of checked points."""
-        return np.ascontiguousarray(points)
+        # Compiled loops would be compiled again for an array that is read-only.
+        return np.require(points, requirements=["C", "W"])
 
     def settle(self, positions: Floats) -> Floats:
         """Return the nearest positions that lie on the domain."""
