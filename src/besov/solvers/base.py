@@ -83,9 +83,7 @@ class Inverse(NamedTuple):
     """Parts of C⁻¹, where C is the covariance of the measurements about their trend."""
 
     columns: Floats  # C⁻¹ · (design, values)
-    blocks: list[
-        Floats
-    ]  # for each (groups, size) array of sites, the (groups, size, size) entries among them
+    blocks: list[Floats]  # for each (groups, size) array of sites, the entries within each group
 
 
 class Posterior(ABC):

@@ -23,7 +23,7 @@ from besov.threads import serial_blas, spread
 _MOST_EXACT_SITES, _GROUP_SITES = 500, 80
 # Of the kernel's variance. Below this, rounding decides an eigenvalue.
 _LEAST_SIZE = 1e-11
-_MOST_STEPS = 40
+_MOST_STEPS, _FEW_OUTPUTS = 40, 10
 
 
 class _Group(NamedTuple):
@@ -42,7 +42,11 @@ def maximise(
     """Return the most likely kernel and noise, given the `residuals` of every output at the data's sites."""
     from scipy.optimize import minimize
 
-    members = choose_groups(data.domain, data.sites.positions, _MOST_EXACT_SITES, _GROUP_SITES)
+    # Each output tells of the shape, so many need fewer sites, and a nat says less.
+    surplus = max(residuals.shape[1] / _FEW_OUTPUTS, 1)
+    members = choose_groups(
+        data.domain, data.sites.positions, _MOST_EXACT_SITES, _GROUP_SITES, max(1 / surplus, 0.25)
+    )
     shape = Shape(kernel, survey_places(data, np.ones(1)), [data.sites.positions[rows] for rows in members])
     noise = None if noise_std is None else np.broadcast_to(noise_std, residuals.shape[1]) ** 2
     with serial_blas():
@@ -50,7 +54,7 @@ def maximise(
         least = min(
             profile.cost(x, False)[0] for x in np.unique([shape.start(s) for s in (0.15, 0.5, 0.85)], axis=0)
         )
-        negligible = 1e-4 if len(members) == 1 else 0.05
+        negligible = (1e-4 if len(members) == 1 else 0.05) * surplus**3
 
         def objective(x: Floats) -> tuple[float, Floats]:
             cost, gradient = profile.cost(x)

@@ -11,7 +11,8 @@ from besov.fields.outputs.mixture import diagonalise
 _LEAST_NOISE, _MOST_NOISE, _WIDEST_FACTOR = -30.0, 5.0, 40.0
 # Of each variance: what keeps the matrix invertible where the outputs depend on each other exactly.
 _RIDGE = 1e-10
-_NEGLIGIBLE, _MOST_STEPS = 1e-6, 300
+# Many outputs get a looser search, since a nat is spread over far more entries.
+_NEGLIGIBLE, _FEWEST_STEPS, _STEPS_TIMES_OUTPUTS = 1e-6, 15, 750
 
 
 class Split(NamedTuple):
@@ -91,7 +92,8 @@ def best_split(
         split, slopes = evaluate(moved)
         return (split.cost - first.cost) / len(rows), slopes / len(rows)
 
-    options = {"ftol": _NEGLIGIBLE / len(rows), "gtol": 1e-7, "maxiter": _MOST_STEPS}
+    steps = max(_STEPS_TIMES_OUTPUTS // count, _FEWEST_STEPS)
+    options = {"ftol": _NEGLIGIBLE * count**3 / len(rows), "gtol": 1e-7, "maxiter": steps}
     bounds = np.column_stack([low, high])[free]
     best = minimize(
         objective, x[free].clip(*bounds.T), jac=True, method="L-BFGS-B", bounds=bounds, options=options

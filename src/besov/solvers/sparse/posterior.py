@@ -164,7 +164,7 @@ class SparsePosterior(Posterior):
             return DensePosterior.solve(problem).inverse(groups)
         # The scatter of replicates about their mean is independent of that mean.
         (solved, diagonal), shares = of_places, weights / np.bincount(place, weights)[place]
-        blocks = []
+        blocks: list[Floats] = []
         for members in groups:
             rows, across = members[:, :, None], shares[members[:, None, :]]
             within = weights[rows] * (np.eye(members.shape[1]) - across)
