@@ -40,31 +40,16 @@ def maximise(
     data: Data, residuals: Floats, kernel: Coregional, noise_std: Noise | None
 ) -> tuple[Kernel, Noise]:
     """Return the most likely kernel and noise, given the `residuals` of every output at the data's sites."""
-    from scipy.optimize import minimize
-
-    # Each output tells of the shape, so many need fewer sites, and a nat says less.
-    surplus = max(residuals.shape[1] / _FEW_OUTPUTS, 1)
-    members = choose_groups(
-        data.domain, data.sites.positions, _MOST_EXACT_SITES, _GROUP_SITES, max(1 / surplus, 0.25)
-    )
+    members = choose_groups(data.domain, data.sites.positions, _MOST_EXACT_SITES, _GROUP_SITES)
     shape = Shape(kernel, survey_places(data, np.ones(1)), [data.sites.positions[rows] for rows in members])
     noise = None if noise_std is None else np.broadcast_to(noise_std, residuals.shape[1]) ** 2
     with serial_blas():
         profile = _Profile(shape, [_group(data, residuals, rows) for rows in members], noise)
-        least = min(
-            profile.cost(x, False)[0] for x in np.unique([shape.start(s) for s in (0.15, 0.5, 0.85)], axis=0)
-        )
-        negligible = (1e-4 if len(members) == 1 else 0.05) * surplus**3
-
-        def objective(x: Floats) -> tuple[float, Floats]:
-            cost, gradient = profile.cost(x)
-            # The offset makes the optimiser's relative tolerance one in nats.
-            return min(cost - least, 1e6) + 1e6, gradient
-
+        for start in np.unique([shape.start(stretch) for stretch in (0.15, 0.5, 0.85)], axis=0):
+            profile.cost(start, with_gradient=False)
         if len(shape.low):
-            options = {"ftol": negligible / 1e6, "gtol": negligible, "maxfun": _MOST_STEPS}
-            bounds = np.column_stack([shape.low, shape.high])
-            minimize(objective, profile.best[1], jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+            surplus = max(residuals.shape[1] / _FEW_OUTPUTS, 1)  # among more values, a nat says less
+            profile.descend((1e-4 if len(members) == 1 else 0.05) * surplus**2)
     _, x, split = profile.best
     assert split
     # The likelihood can lean on the least size in place of a noise that the outputs share.
@@ -82,6 +67,23 @@ class _Profile:
 
     def __post_init__(self) -> None:
         self.best: tuple[float, Floats, Split | None] = math.inf, self.shape.start(0.5), None
+
+    def descend(self, negligible: float) -> None:
+        """Improve on the best so far, until a step gains less than that many nats."""
+        from scipy.optimize import minimize
+
+        start = self.best[1]
+        first = self.cost(start)
+        # The optimiser's first step is the gradient itself, and its tolerance is relative to the objective.
+        unit, offset = max(2 * float(np.linalg.norm(first[1])), 1.0), 100.0
+
+        def objective(x: Floats) -> tuple[float, Floats]:
+            cost, gradient = first if np.array_equal(x, start) else self.cost(x)
+            return offset + min((cost - first[0]) / unit, offset), gradient / unit
+
+        options = {"ftol": negligible / unit / offset, "gtol": negligible / unit, "maxfun": _MOST_STEPS}
+        bounds = np.column_stack([self.shape.low, self.shape.high])
+        minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
 
     def cost(self, x: Floats, with_gradient: bool = True) -> tuple[float, Floats]:
         term = self.shape.term
