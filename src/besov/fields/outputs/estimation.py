@@ -104,7 +104,15 @@ def _widened(given: Kernel, found: Kernel, factors: Floats) -> tuple[Kernel, Noi
     """Return the kernel with wider stds, and the factors: each output's own if the matrices were open."""
     if not _terms(given) or any(term.matrix is not None for term in _terms(given)):
         return found.scaled(float(factors.max()) ** 2), float(factors.max())
-    terms = [replace(term, matrix=np.outer(factors, factors) * term.matrix) for term in _terms(found)]
+    terms, shared = [], factors.min() ** 2
+    for term in _terms(found):
+        # Beyond the shared factor, only what the other outputs leave open may grow, or the mean would move.
+        matrix = np.array(term.matrix)
+        stds = np.sqrt(matrix.diagonal()) + 1e-150
+        precisions = np.linalg.inv(matrix / np.outer(stds, stds) + 1e-9 * np.eye(len(stds))).diagonal()
+        terms.append(
+            replace(term, matrix=shared * matrix + np.diag((factors**2 - shared) * stds**2 / precisions))
+        )
     return Sum(tuple(terms)) if len(terms) > 1 else terms[0], factors
 
 

@@ -5,7 +5,7 @@ eigendecomposition per shape serves the whole search for the matrix and the nois
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from besov.threads import serial_blas, spread
 _MOST_EXACT_SITES, _GROUP_SITES = 500, 80
 # Of the kernel's variance. Below this, rounding decides an eigenvalue.
 _LEAST_SIZE = 1e-11
+_LEAST_NOVELTY = 1e-6
 _MOST_STEPS, _FEW_OUTPUTS = 40, 10
 
 
@@ -40,6 +41,28 @@ def maximise(
     data: Data, residuals: Floats, kernel: Coregional, noise_std: Noise | None
 ) -> tuple[Kernel, Noise]:
     """Return the most likely kernel and noise, given the `residuals` of every output at the data's sites."""
+    if kernel.matrix is not None or len(kept := _independent(residuals)) == residuals.shape[1]:
+        return _search(data, residuals, kernel, noise_std)
+    # An output that follows from others, as shares of a whole do, would seem to rule out any noise.
+    stds = residuals[:, kept].std(axis=0)
+    mixing = np.linalg.lstsq(residuals[:, kept] / stds, residuals)[0] / stds[:, None]
+    given = None if noise_std is None else np.broadcast_to(noise_std, residuals.shape[1])[kept]
+    found, noise = _search(data, residuals[:, kept], kernel, given)
+    noise = np.sqrt(noise**2 @ mixing**2) if noise_std is None else noise_std
+    return replace(found, matrix=mixing.T @ np.array(found.matrix) @ mixing), noise
+
+
+def _independent(residuals: Floats) -> Indices:
+    """Return the outputs that do not follow from earlier ones. Few sites cannot tell."""
+    if len(residuals) < 2 * residuals.shape[1]:
+        return np.arange(residuals.shape[1])
+    novel = np.abs(np.linalg.qr(residuals, mode="r").diagonal())
+    return np.flatnonzero(novel > _LEAST_NOVELTY * np.linalg.norm(residuals, axis=0))
+
+
+def _search(
+    data: Data, residuals: Floats, kernel: Coregional, noise_std: Noise | None
+) -> tuple[Coregional, Noise]:
     members = choose_groups(data.domain, data.sites.positions, _MOST_EXACT_SITES, _GROUP_SITES)
     shape = Shape(kernel, survey_places(data, np.ones(1)), [data.sites.positions[rows] for rows in members])
     noise = None if noise_std is None else np.broadcast_to(noise_std, residuals.shape[1]) ** 2
