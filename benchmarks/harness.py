@@ -16,6 +16,9 @@ import numpy as np
 import besov as bv
 from besov.fields.report import shown_noise
 
+# GeometricKernels still imports this name, which NumPy 2.4 dropped.
+vars(np).setdefault("trapz", np.trapezoid)
+
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 NU, LENGTH, NOISE_STD = 1.5, 0.173, 0.05
 LAYOUTS = ("sphere", "plane", "clustered-sphere", "clustered-plane")
