@@ -56,7 +56,7 @@ def _independent(residuals: Floats) -> Indices:
     """Return the outputs that do not follow from earlier ones. Few sites cannot tell."""
     if len(residuals) < 2 * residuals.shape[1]:
         return np.arange(residuals.shape[1])
-    novel = np.abs(np.linalg.qr(residuals, mode="r").diagonal())
+    novel = np.abs(np.diagonal(np.linalg.qr(residuals, mode="r")))
     return np.flatnonzero(novel > _LEAST_NOVELTY * np.linalg.norm(residuals, axis=0))
 
 
