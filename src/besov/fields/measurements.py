@@ -152,9 +152,9 @@ def read_covariates(
     return columns
 
 
-def column_names(covariates: ArrayLike | None) -> tuple[str, ...]:
+def column_names(table: ArrayLike | None) -> tuple[str, ...]:
     """Return the names of a table's columns, or nothing for a plain array."""
-    names = tuple(getattr(covariates, "columns", ()))
+    names = tuple(getattr(table, "columns", ()))
     return names if all(isinstance(name, str) for name in names) else ()
 
 

@@ -56,7 +56,7 @@ def choose(data: Data, noise_std: float | None, trend_is_open: bool) -> Choice:
     if bench:
         with serial_blas():
             adapted, reason = learn_roughness(bench, model)
-        reasons.append(_verdict("local error bars", adapted, reason))
+        reasons.append(verdict("local error bars", adapted, reason))
     if model.data is not data:
         adapted = replace(adapted or Adapted(kernel), trend=model.data.basis.kind)
     parameters, widening = _allowing_for_estimation(model, adapted or kernel)
@@ -83,7 +83,7 @@ def _enriched(model: Model, trend_is_open: bool) -> tuple[Model, Bench, list[str
             continue
         model = model if model.innovations else on_bench(bench, model)
         winner, reason = challenge(bench, model, proposal)
-        reasons.append(_verdict(name, winner, reason))
+        reasons.append(verdict(name, winner, reason))
         model = winner or model
         if winner and propose is models.anisotropy and _distortion(model) > SAME_SHAPE:
             bench = _bench_for(model, True)
@@ -91,7 +91,7 @@ def _enriched(model: Model, trend_is_open: bool) -> tuple[Model, Bench, list[str
     return model, bench, reasons
 
 
-def _verdict(name: str, winner: object, reason: str) -> str:
+def verdict(name: str, winner: object, reason: str) -> str:
     return f"{'with' if winner else 'without'} {name}: {reason}"
 
 

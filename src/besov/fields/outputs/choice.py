@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from besov.arrays import Floats
 from besov.domains import Discrete
 from besov.errors import InputError, SolveError
+from besov.fields.defaults.choice import verdict
 from besov.fields.estimation import NO_STRUCTURE
 from besov.fields.folds import layout, spatial_blocks
 from besov.fields.likelihood import Groups
@@ -41,7 +42,7 @@ def choose_for_outputs(request: Request) -> Fitted:
     except SolveError:
         # Where exact outputs differ by a smooth function, no one kernel suits them and their difference.
         alone = fit_alone(request, [None] * request.measurements.observed.shape[1])
-        reason = _verdict(True, "each output alone: their joint equations could not be solved")
+        reason = verdict("each output alone", True, "their joint equations could not be solved")
         return alone._replace(choices=(reason, *alone.choices))
 
 
@@ -69,7 +70,7 @@ def _best_model(request: Request) -> Fitted:
             gain = _cost(data, best) - _cost(data, rival)
             if wins := gain > added:  # Akaike's criterion
                 best, fitter = rival, partial(fit_together, kernel=kernel + kernel)
-            reasons.append(_verdict(wins, f"two scales: {gain:.1f} nats for {added} more parameters"))
+            reasons.append(verdict("two scales", wins, f"{gain:.1f} nats for {added} more parameters"))
     with suppress(InputError, SolveError):
         rival = fit_alone(sample, [None] * outputs)
         change = np.expm1(np.log(_scores(sample, rival, has_gaps) / _scores(sample, best, has_gaps)).mean())
@@ -77,13 +78,9 @@ def _best_model(request: Request) -> Fitted:
         # Noise that outputs share at a site helps only to fill gaps.
         if wins := change < -_CLEAR_GAIN or (only_noise and not has_gaps.any()):
             best, fitter = rival, partial(fit_alone, kernels=[None] * outputs)
-        reasons.append(_verdict(wins, f"each output alone: held-out CRPS {change:+.1%}"))
+        reasons.append(verdict("each output alone", wins, f"held-out CRPS {change:+.1%}"))
     best = best if sample is request else fitter(request)
     return best._replace(choices=(*reasons, *best.choices))
-
-
-def _verdict(wins: bool, reason: str) -> str:
-    return f"{'with' if wins else 'without'} {reason}"
 
 
 def _cost(data: Data, fitted: Fitted) -> float:
